@@ -1,0 +1,82 @@
+# `make` builds build/sonde. The README lists the other targets.
+
+VERSION := 0.1.0
+BUILD ?= build
+ARCH ?= $(shell uname -m)
+CLANG ?= clang
+LLVM_STRIP ?= llvm-strip
+BPFTOOL ?= $(firstword $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool) bpftool)
+CFLAGS ?= -O2 -g
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wformat=2 -Wundef \
+	-Wno-unused-parameter -Wno-missing-field-initializers
+USER_FLAGS := -std=gnu11 -D_GNU_SOURCE -DSONDE_VERSION='"$(VERSION)"' -Iuser -Iinclude \
+	-isystem $(BUILD)/bpf $(WARNINGS) -Wmissing-prototypes
+# Frame pointers let sonde profile itself.
+HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fno-omit-frame-pointer
+BPF_FLAGS := -std=gnu11 -target bpf -mcpu=v3 -O2 -g -nostdlibinc -Ibpf -Iinclude -Ivmlinux \
+	-Ivmlinux/$(ARCH) -idirafter /usr/include $(WARNINGS)
+LIBS := -lbpf -ldw -lelf -lZydis -liberty -lz -pthread
+
+SOURCES := $(wildcard user/*/*.c user/arch/$(ARCH)/*.c) \
+	$(filter-out user/arch/%,$(wildcard user/*/*/*.c))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+BPF_SOURCES := $(wildcard bpf/*.bpf.c)
+SKELETONS := $(BPF_SOURCES:%.bpf.c=$(BUILD)/%.skel.h)
+MAN_PAGES := $(patsubst docs/%.1.scd,$(BUILD)/man/%.1,$(wildcard docs/*.1.scd))
+
+ifndef V
+Q := @
+endif
+step = $(Q)mkdir -p $(@D) && printf '  %-7s %s\n' $(1) $@ &&
+
+.PHONY: all man deps demo clean
+
+all: $(BUILD)/sonde
+man: $(MAN_PAGES)
+
+# `make deps demo` and `make deps test` install what the goals after `deps` need.
+deps:
+	$(Q)tools/deps $(if $(filter bench,$(MAKECMDGOALS)),bench,$(if \
+		$(filter test% lint,$(MAKECMDGOALS)),test,build))
+
+# Goals on one command line run in order, and each then builds on every core.
+ifeq ($(MAKELEVEL),0)
+ifneq ($(filter deps,$(MAKECMDGOALS)),)
+.NOTPARALLEL:
+endif
+endif
+JOBS = $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(shell nproc))
+
+demo:
+	$(Q)$(MAKE) $(JOBS) all
+	$(Q)tools/demo $(BUILD)/sonde
+
+clean:
+	rm -rf $(BUILD)
+
+$(BUILD)/sonde: $(BUILD)/user/main.o $(OBJECTS)
+	$(call step,LINK) $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $^ $(LIBS)
+
+$(BUILD)/user/%.o: user/%.c
+	$(call step,CC) $(CC) $(USER_FLAGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
+
+$(filter $(BUILD)/user/probe/%,$(OBJECTS)): | $(SKELETONS)
+
+# The strip drops DWARF and keeps BTF.
+$(BUILD)/%.bpf.o: %.bpf.c
+	$(call step,BPF) $(CLANG) $(BPF_FLAGS) -MMD -MP -c -o $@ $< && $(LLVM_STRIP) -g $@
+
+$(BUILD)/%.skel.h: $(BUILD)/%.bpf.o
+	$(call step,SKEL) $(BPFTOOL) gen skeleton $< > $@
+
+$(BUILD)/man/%.1: docs/%.1.scd
+	$(call step,MAN) scdoc < $< > $@
+
+include tests/tests.mk
+
+-include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "kernel.h"
+
+char LICENSE[] SEC("license") = "Dual BSD/GPL";

@@ -1,0 +1,81 @@
+/*
+ * A record is the same bytes in the ring and in a recording. Kinds and reasons are never
+ * renumbered, fields are only added at the end, and a reader skips the kinds that it does not know.
+ */
+#pragma once
+
+#include "sonde/types.h"
+
+enum record_kind {
+    RECORD_LOST = 1,
+    RECORD_CLOCK = 2,
+
+    /* Syscalls and what interrupts them: sonde/syscall_record.h */
+    RECORD_SYSCALL = 16,
+    RECORD_SYSCALL_ENTERED = 17,
+    RECORD_SYSCALL_DATA = 18,
+    RECORD_SIGNAL = 19,
+    RECORD_THREAD_BEGAN = 20,
+    RECORD_THREAD_ENDED = 21,
+
+    /* Calls summed in the kernel: struct summary_record */
+    RECORD_SYSCALL_SUMMARY = 32,
+    RECORD_FUNCTION_SUMMARY = 33,
+
+    /* 48 to 79 belong to profiles. */
+};
+
+#define RECORD_ALIGNMENT 8
+#define RECORD_ALIGN(size) (((size) + RECORD_ALIGNMENT - 1) & ~(__u64)(RECORD_ALIGNMENT - 1))
+
+struct record_header {
+    __u16 kind;
+    __u16 flags; /* their meaning goes with the kind */
+    __u32 size;  /* of the whole record; a multiple of RECORD_ALIGNMENT */
+    __u64 time;  /* CLOCK_MONOTONIC, in nanoseconds */
+    __u32 pid;   /* both ids as sonde's PID namespace sees them, or 0 */
+    __u32 tid;
+};
+
+enum loss_reason {
+    LOSS_CALLS = 0,      /* the ring was full */
+    LOSS_EVENTS = 1,     /* a signal, or a thread's start or end: the ring was full */
+    LOSS_ARGUMENTS = 2,  /* part of a call's memory: the ring was full */
+    LOSS_THREADS = 3,    /* the kernel had no memory to follow a new thread */
+    LOSS_SKIPPED = 4,    /* the kernel did not run a program that was already running */
+    LOSS_SAMPLES = 5,    /* the stack table and the ring were full */
+    LOSS_MAPPINGS = 6,   /* perf's buffer of mapping events was full */
+    LOSS_CALL_TIMES = 7, /* a call was counted, but its end was not seen */
+    LOSS_SUMMARY = 8,    /* a table of sums was full */
+    LOSS_REASON_COUNT,
+};
+
+struct lost_record {
+    struct record_header header;
+    __u64 count;
+    __u32 reason;
+    __u32 reserved;
+};
+
+/* What the wall clock read at the header's time. It is the first record of every run. */
+struct clock_record {
+    struct record_header header;
+    __u64 realtime_ns;
+};
+
+struct call_totals {
+    __u64 calls;
+    __u64 errors;
+    __u64 total_ns;
+    __u64 min_ns;
+    __u64 max_ns;
+};
+
+/* Summaries of the same call add up. A function's name follows the record, with its terminator. */
+struct summary_record {
+    struct record_header header;
+    struct call_totals totals;
+    __u32 number; /* a syscall's number and ABI */
+    __u32 abi;
+    char name[];
+};

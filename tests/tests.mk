@@ -1,0 +1,82 @@
+# Tests, linters and benchmarks. Included by the top-level Makefile.
+
+PYTHON ?= /usr/bin/python3
+PYTEST := $(PYTHON) -m pytest
+export SONDE_BUILD := $(abspath $(BUILD))
+
+.PHONY: test test-build test-unit test-e2e test-vm lint tidy bench bench-build
+
+test:
+	$(Q)$(MAKE) $(JOBS) test-build
+	$(Q)$(MAKE) test-unit
+	$(Q)tests/run-e2e $(PYTEST)
+
+test-e2e: test-build
+	$(PYTEST) tests/e2e
+
+test-vm: test-build
+	tools/vm --timeout 3600 -- env SONDE_BUILD="$$SONDE_BUILD" $(PYTEST) tests/e2e
+
+# Unit tests link against a sanitized build of everything but the probes and the commands.
+
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+UNIT_LIBRARY := $(patsubst %.c,$(BUILD)/sanitized/%.o, \
+	$(filter-out user/probe/% user/run/% user/cmd/%,$(SOURCES)))
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+
+$(BUILD)/sanitized/%.o: %.c
+	$(call step,CC) $(CC) $(USER_FLAGS) -Ibpf $(SANITIZE) -MMD -MP -c -o $@ $<
+
+$(BUILD)/sanitized/libsonde.a: $(UNIT_LIBRARY)
+	$(call step,AR) rm -f $@ && $(AR) rcs $@ $^
+
+$(BUILD)/tests/unit/%: $(BUILD)/sanitized/tests/unit/%.o $(BUILD)/sanitized/libsonde.a
+	$(call step,LINK) $(CC) $(SANITIZE) -Wl,--as-needed -o $@ $^ $(LIBS) -lcmocka
+
+test-unit: $(UNIT_TESTS)
+	$(Q)for test in $^; do $$test || exit; done
+
+# Programs to trace. A line "// build: FLAGS" in the source adds to its command line.
+
+PROGRAM_SOURCES := $(wildcard tests/programs/*.c tests/programs/*.cc)
+PROGRAMS := $(addprefix $(BUILD)/,$(basename $(PROGRAM_SOURCES)))
+PROGRAM_FLAGS := -D_GNU_SOURCE -O2 -g -Wall -Wextra -Werror -pthread
+own_flags = $$(sed -n 's|^// build: ||p' $<)
+
+$(BUILD)/tests/programs/%: tests/programs/%.c
+	$(call step,CC) $(CC) -std=gnu11 $(PROGRAM_FLAGS) -MMD -MP -o $@ $< $(own_flags)
+
+$(BUILD)/tests/programs/%: tests/programs/%.cc
+	$(call step,CXX) $(CXX) $(PROGRAM_FLAGS) -o $@ $< $(own_flags)
+
+test-build: all man $(UNIT_TESTS) $(PROGRAMS)
+
+# Benchmarks
+
+$(BUILD)/tests/bench/floor: tests/bench/floor.c $(BUILD)/tests/bench/floor.skel.h
+	$(call step,CC) $(CC) $(USER_FLAGS) -isystem $(@D) $(CFLAGS) -o $@ $< -lbpf
+
+bench-build: all $(PROGRAMS) $(BUILD)/tests/bench/floor
+
+bench:
+	$(Q)$(MAKE) $(JOBS) bench-build
+	$(PYTHON) tests/bench/bench.py $(BENCH)
+
+# Linters. clang-tidy leaves a stamp per file, so that a second run checks only what changed.
+
+TIDY_SOURCES := $(SOURCES) user/main.c $(BPF_SOURCES) \
+	$(wildcard tests/unit/*.c tests/programs/*.c tests/bench/*.c)
+TIDY_HEADERS := $(wildcard include/*/*.h user/*/*.h user/*/*/*.h bpf/lib/*.h) .clang-tidy
+tidy_flags = $(if $(filter %.bpf.c,$<),$(BPF_FLAGS),$(if $(filter tests/programs/%,$<), \
+	-std=gnu11 -D_GNU_SOURCE $$(sed -n 's|^// build: ||p' $< | grep -o -e -m32), \
+	$(USER_FLAGS) -Ibpf -isystem $(BUILD)/tests/bench))
+
+$(BUILD)/tidy/%.ok: % $(TIDY_HEADERS) | $(SKELETONS) \
+		$(patsubst %.bpf.c,$(BUILD)/%.skel.h,$(wildcard tests/bench/*.bpf.c))
+	$(call step,TIDY) { clang-tidy --quiet $< -- $(tidy_flags) > $@ 2>&1 || { cat $@; false; }; }
+
+tidy: $(TIDY_SOURCES:%=$(BUILD)/tidy/%.ok)
+
+lint:
+	$(Q)tools/lint
+	$(Q)$(MAKE) $(JOBS) --keep-going tidy

@@ -1,0 +1,42 @@
+#include "base/parse.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/macros.h"
+
+bool parse_number(const char *text, uint64_t least, uint64_t most, uint64_t *value)
+{
+    char *end;
+
+    errno = 0;
+    *value = strtoull(text, &end, 10);
+    return isdigit((unsigned char)*text) && !*end && !errno && *value >= least && *value <= most;
+}
+
+bool parse_duration(const char *text, uint64_t *ns)
+{
+    static const struct {
+        const char *name;
+        double ns;
+    } units[] = {
+        {"ns", 1}, {"us", 1e3}, {"ms", 1e6}, {"s", 1e9}, {"m", 60e9}, {"h", 3600e9}, {"d", 86400e9},
+    };
+    char *end;
+    double number = strtod(text, &end);
+
+    if (end != text + strspn(text, "0123456789."))
+        return false;
+    end += strspn(end, " ");
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        double rounded = number * units[i].ns + 0.5;
+
+        if (strcasecmp(end, units[i].name) == 0 && rounded >= 1 && rounded < 0x1p62) {
+            *ns = (uint64_t)rounded;
+            return true;
+        }
+    }
+    return false;
+}

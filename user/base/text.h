@@ -1,0 +1,20 @@
+/* Bytes of unknown origin, read as UTF-8 whatever the user's locale. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/strbuf.h"
+
+struct text_char {
+    unsigned code;
+    unsigned char length; /* in bytes; 1 for a byte that begins no valid character */
+    bool valid;
+    bool printable;
+};
+
+/* Reads the character at the start of `size` bytes, where size > 0. */
+struct text_char text_next(const char *bytes, size_t size);
+
+/* Appends the bytes with each one that a terminal could act on written as \xNN. */
+void text_add_printable(struct strbuf *out, const char *bytes, size_t size);

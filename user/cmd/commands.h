@@ -1,0 +1,13 @@
+/*
+ * Each command takes its own arguments, with "sonde NAME" as the first. It returns an exit status,
+ * or minus the signal that sonde should die of.
+ */
+#pragma once
+
+#define EXIT_USAGE 2
+
+int cmd_strace(int argc, char **argv);
+int cmd_ltrace(int argc, char **argv);
+int cmd_record(int argc, char **argv);
+int cmd_report(int argc, char **argv);
+int cmd_doctor(int argc, char **argv);

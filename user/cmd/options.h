@@ -1,0 +1,34 @@
+/* What all commands' option parsers share. */
+#pragma once
+
+#include <argp.h>
+#include <stdint.h>
+
+#include "base/macros.h"
+
+/*
+ * Parses the command line in order, with --help and --debug added. Returns 0, or EXIT_USAGE after
+ * one line on standard error. --help prints and exits.
+ */
+int options_parse(const struct argp *argp, int argc, char **argv, void *input);
+
+/* Logs a usage error and returns what a parser function should. */
+error_t options_reject(const char *format, ...) PRINTF_LIKE(1);
+
+/* These store the value of the flag `name`, or reject it. */
+error_t options_number(const char *name, const char *text, uint64_t least, uint64_t most,
+                       uint64_t *value);
+error_t options_duration(const char *name, const char *text, uint64_t *ns);
+
+/* A flag of the tool that a command replaces, which sonde refuses rather than ignores. */
+struct refused_flag {
+    int letter;         /* or 0 */
+    const char *name;   /* or NULL */
+    const char *reason; /* with the nearest alternative */
+};
+
+/*
+ * options_parse() for a command that replaces another tool. `refused` ends with a zeroed entry.
+ */
+int options_parse_refusing(const struct argp *argp, const struct refused_flag *refused, int argc,
+                           char **argv, void *input);

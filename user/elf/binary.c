@@ -1,0 +1,122 @@
+#include "elf/binary.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+static void read_build_id(struct binary *binary, const GElf_Phdr *notes)
+{
+    Elf_Data *data = elf_getdata_rawchunk(binary->elf, notes->p_offset, notes->p_filesz,
+                                          notes->p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR);
+    size_t name, value;
+    GElf_Nhdr note;
+
+    for (size_t at = 0; data && (at = gelf_getnote(data, at, &note, &name, &value));) {
+        const char *bytes = data->d_buf;
+
+        if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof(ELF_NOTE_GNU) &&
+            memcmp(bytes + name, ELF_NOTE_GNU, note.n_namesz) == 0 &&
+            note.n_descsz <= BUILD_ID_MAX) {
+            memcpy(binary->build_id, bytes + value, note.n_descsz);
+            binary->build_id_size = note.n_descsz;
+        }
+    }
+}
+
+static int read_program_headers(struct binary *binary)
+{
+    size_t count;
+
+    if (elf_getphdrnum(binary->elf, &count) < 0)
+        return -ENOEXEC;
+    for (size_t i = 0; i < count; i++) {
+        GElf_Phdr entry;
+
+        if (!gelf_getphdr(binary->elf, i, &entry))
+            return -ENOEXEC;
+        if (entry.p_type == PT_LOAD)
+            ARRAY_PUSH(&binary->segments,
+                       {entry.p_offset, entry.p_vaddr, entry.p_filesz, entry.p_flags & PF_X});
+        else if (entry.p_type == PT_NOTE && !binary->build_id_size)
+            read_build_id(binary, &entry);
+    }
+    return 0;
+}
+
+int binary_from_fd(int fd, struct binary **binary)
+{
+    CLEANUP(binary_free_p) struct binary *opened = NEW(struct binary);
+    struct stat status;
+
+    opened->fd = fd;
+    if (fstat(fd, &status) < 0)
+        return -errno;
+    if (!S_ISREG(status.st_mode))
+        return -ENOEXEC;
+
+    /* Read, not mapped: a file cut short under a mapping would kill us with SIGBUS. */
+    elf_version(EV_CURRENT);
+    opened->elf = elf_begin(fd, ELF_C_READ, NULL);
+    if (!opened->elf || !gelf_getehdr(opened->elf, &opened->header))
+        return -ENOEXEC;
+
+    int error = read_program_headers(opened);
+    if (!error)
+        *binary = TAKE(opened);
+    return error;
+}
+
+int binary_open(const char *path, struct binary **binary)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+
+    return fd < 0 ? -errno : binary_from_fd(fd, binary);
+}
+
+void binary_free(struct binary *binary)
+{
+    if (!binary)
+        return;
+    elf_end(binary->elf);
+    close(binary->fd);
+    ARRAY_FREE(&binary->segments);
+    free(binary);
+}
+
+bool binary_offset_to_address(const struct binary *binary, uint64_t offset, uint64_t *address)
+{
+    ARRAY_FOREACH (segment, &binary->segments) {
+        if (offset - segment->offset < segment->file_size) {
+            *address = offset - segment->offset + segment->address;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool binary_address_to_offset(const struct binary *binary, uint64_t address, uint64_t *offset)
+{
+    ARRAY_FOREACH (segment, &binary->segments) {
+        if (address - segment->address < segment->file_size) {
+            *offset = address - segment->address + segment->offset;
+            return true;
+        }
+    }
+    return false;
+}
+
+struct cursor binary_bytes_at(const struct binary *binary, uint64_t address, uint64_t size)
+{
+    ARRAY_FOREACH (segment, &binary->segments) {
+        uint64_t into = address - segment->address;
+
+        if (into >= segment->file_size || size > segment->file_size - into)
+            continue;
+
+        Elf_Data *data =
+            elf_getdata_rawchunk(binary->elf, segment->offset + into, size, ELF_T_BYTE);
+        if (data)
+            return cursor_over(data->d_buf, data->d_size);
+    }
+    return (struct cursor){.failed = true};
+}

@@ -1,0 +1,99 @@
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/log.h"
+#include "cmd/commands.h"
+#include "probe/loader.h"
+
+static const struct command {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *summary;
+    bool answers_to_link; /* a link of this name to the binary runs the command */
+} commands[] = {
+    {"strace", cmd_strace, "Trace or count system calls", true},
+    {"ltrace", cmd_ltrace, "Count library calls", true},
+    {"record", cmd_record, "Sample where the CPU time goes, into a recording"},
+    {"report", cmd_report, "Print a recording as a table or as folded stacks"},
+    {"doctor", cmd_doctor, "List what this machine supports, and the remedy for what it lacks"},
+};
+
+static const struct command *find_command(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (strcmp(commands[i].name, name) == 0)
+            return &commands[i];
+    return NULL;
+}
+
+static void print_help(FILE *stream)
+{
+    fputs("Usage: sonde COMMAND [OPTION...] [TARGET]\n\nCommands:\n", stream);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(stream, "  %-8s %s\n", commands[i].name, commands[i].summary);
+    fputs("\n`sonde COMMAND --help` lists a command's options.\n", stream);
+}
+
+/* So that our parent sees what it would have seen of the command, less the core file. */
+static int die_of(int signal_number)
+{
+    sigset_t set;
+
+    prctl(PR_SET_DUMPABLE, 0);
+    signal(signal_number, SIG_DFL);
+    sigemptyset(&set);
+    sigaddset(&set, signal_number);
+    sigprocmask(SIG_UNBLOCK, &set, NULL);
+    raise(signal_number);
+    return 128 + signal_number;
+}
+
+static int run_command(const struct command *command, int argc, char **argv)
+{
+    AUTO_FREE char *name = alloc_printf("sonde %s", command->name);
+
+    argv[0] = name;
+    loader_init();
+
+    int status = command->run(argc, argv);
+    return status < 0 ? die_of(-status) : status;
+}
+
+static bool is_any_of(const char *word, const char *plain, const char *letter)
+{
+    return strcmp(word, letter) == 0 || strcmp(word + strspn(word, "-"), plain) == 0;
+}
+
+int main(int argc, char **argv)
+{
+    const struct command *command = argc > 0 ? find_command(basename(argv[0])) : NULL;
+
+    if (command && command->answers_to_link)
+        return run_command(command, argc, argv);
+    if (argc < 2) {
+        print_help(stderr);
+        return EXIT_USAGE;
+    }
+    if (is_any_of(argv[1], "help", "-h")) {
+        command = argc > 2 ? find_command(argv[2]) : NULL;
+        if (command)
+            return run_command(command, 2, (char *[]){NULL, "--help", NULL});
+        print_help(stdout);
+        return EXIT_SUCCESS;
+    }
+    if (is_any_of(argv[1], "version", "-V")) {
+        puts("sonde " SONDE_VERSION);
+        return EXIT_SUCCESS;
+    }
+
+    command = find_command(argv[1]);
+    if (!command) {
+        log_notice("'%s' is not a command; `sonde --help` lists them", argv[1]);
+        return EXIT_USAGE;
+    }
+    return run_command(command, argc - 1, argv + 1);
+}

@@ -1,0 +1,92 @@
+#include "os/child.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "base/cleanup.h"
+#include "base/log.h"
+
+static _Noreturn void wait_then_exec(int gate, const struct target *target,
+                                     const sigset_t *signal_mask,
+                                     const struct sigaction *on_child_exit)
+{
+    char go;
+
+    sigaction(SIGCHLD, on_child_exit, NULL);
+    sigprocmask(SIG_SETMASK, signal_mask, NULL);
+    if (read(gate, &go, 1) == 1) {
+        execv(target->program, target->command);
+        send(gate, &errno, sizeof(errno), MSG_NOSIGNAL);
+    }
+    _exit(EXIT_FAILURE);
+}
+
+int child_hold(struct child *child, const struct target *target, const sigset_t *signal_mask)
+{
+    struct sigaction inherited;
+    int ends[2];
+
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return log_error(errno, "cannot start %s: %m; raise `ulimit -n`", target->program);
+    AUTO_CLOSE int ours = ends[0];
+    AUTO_CLOSE int theirs = ends[1];
+
+    /* Were SIGCHLD ignored, the kernel would throw the command's status away. */
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited);
+
+    pid_t pid = fork();
+    if (pid < 0)
+        return log_error(errno, "cannot start %s: %m; raise `ulimit -u`", target->program);
+    if (pid == 0) {
+        close(ours);
+        wait_then_exec(theirs, target, signal_mask, &inherited);
+    }
+
+    *child = (struct child){.pid = pid, .gate = TAKE_FD(ours)};
+    child->pidfd = syscall(SYS_pidfd_open, pid, 0);
+    if (child->pidfd < 0)
+        return log_error(errno, "cannot watch %s: %m; run `sonde doctor`", target->program);
+    return 0;
+}
+
+void child_release(struct child *child)
+{
+    /* This fails only if the child was killed meanwhile, which its status will show. */
+    send(child->gate, "", 1, MSG_NOSIGNAL);
+    child->released = true;
+}
+
+int child_exec_error(struct child *child)
+{
+    int error;
+
+    return recv(child->gate, &error, sizeof(error), MSG_DONTWAIT) == sizeof(error) ? error : 0;
+}
+
+bool child_reap(struct child *child)
+{
+    if (!child->reaped)
+        child->reaped = waitpid(child->pid, &child->wait_status, WNOHANG) == child->pid;
+    return child->reaped;
+}
+
+void child_signal(struct child *child, int signal)
+{
+    if (child->pid && !child->reaped)
+        kill(child->pid, signal);
+}
+
+void child_free(struct child *child)
+{
+    if (!child->pid)
+        return;
+    if (!child->released && !child->reaped) {
+        kill(child->pid, SIGKILL);
+        waitpid(child->pid, NULL, 0);
+    }
+    close_p(&child->gate);
+    close_p(&child->pidfd);
+    child->pid = 0;
+}

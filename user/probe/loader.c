@@ -1,0 +1,89 @@
+#include "probe/loader.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <linux/capability.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "os/procfs.h"
+#include "record/loss.h"
+
+static __attribute__((format(printf, 2, 0))) int
+print_if_debugging(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+    return log_debug_enabled && level != LIBBPF_DEBUG ? vfprintf(stderr, format, arguments) : 0;
+}
+
+void loader_init(void)
+{
+    libbpf_set_print(print_if_debugging);
+}
+
+bool loader_is_privileged(void)
+{
+    return procfs_has_capability(CAP_SYS_ADMIN) ||
+           (procfs_has_capability(CAP_BPF) && procfs_has_capability(CAP_PERFMON));
+}
+
+static int explain_refusal(int error, const char *purpose)
+{
+    if (!loader_is_privileged())
+        return log_error(EPERM, "cannot %s: no privilege to load BPF programs; run as root (sudo)",
+                         purpose);
+    if (access(KERNEL_BTF_PATH, R_OK) < 0)
+        return log_error(ENOENT,
+                         "cannot %s: the kernel has no BTF at " KERNEL_BTF_PATH
+                         "; boot one built with CONFIG_DEBUG_INFO_BTF=y, or mount /sys",
+                         purpose);
+    if (error == -EPERM)
+        return log_error(error,
+                         "cannot %s: BPF is denied here by a container, seccomp or lockdown; run "
+                         "as root on the host, or in a privileged container",
+                         purpose);
+    return log_error(error,
+                     "cannot %s: the kernel refused the probe (%m); run `sonde doctor`, or add "
+                     "--debug for the kernel's log",
+                     purpose);
+}
+
+int loader_load(struct bpf_object_skeleton *skeleton, const char *purpose)
+{
+    int error = bpf_object__load_skeleton(skeleton);
+
+    return error ? explain_refusal(error, purpose) : 0;
+}
+
+int loader_attach(struct bpf_object_skeleton *skeleton, const char *purpose)
+{
+    int error = bpf_object__attach_skeleton(skeleton);
+
+    return error ? explain_refusal(error, purpose) : 0;
+}
+
+static uint64_t count_skipped_runs(const struct bpf_object *object)
+{
+    struct bpf_program *program;
+    uint64_t skipped = 0;
+
+    bpf_object__for_each_program (program, object) {
+        struct bpf_prog_info info = {};
+        __u32 size = sizeof(info);
+        int fd = bpf_program__fd(program);
+
+        if (fd >= 0 && bpf_obj_get_info_by_fd(fd, &info, &size) == 0)
+            skipped += info.recursion_misses;
+    }
+    return skipped;
+}
+
+int loader_send_losses(const struct bpf_object *object, __u64 losses[LOSS_REASON_COUNT],
+                       struct record_sink *sink)
+{
+    int error = loss_send(sink, LOSS_SKIPPED, count_skipped_runs(object));
+
+    for (int reason = 0; !error && reason < LOSS_REASON_COUNT; reason++)
+        error = loss_send(sink, reason, __atomic_exchange_n(&losses[reason], 0, __ATOMIC_RELAXED));
+    return error;
+}

@@ -1,0 +1,24 @@
+/* What every probe does with its skeleton, and the words for when the kernel refuses. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "record/sink.h"
+
+#define KERNEL_BTF_PATH "/sys/kernel/btf/vmlinux"
+
+struct bpf_object;
+struct bpf_object_skeleton;
+
+/* Keeps libbpf quiet without --debug. Call it before any other use of libbpf. */
+void loader_init(void);
+
+bool loader_is_privileged(void);
+
+/* `purpose` completes "cannot ...", as in "trace syscalls". These log. */
+int loader_load(struct bpf_object_skeleton *skeleton, const char *purpose);
+int loader_attach(struct bpf_object_skeleton *skeleton, const char *purpose);
+
+/* Reports the runs that the kernel skipped, and the object's `losses` (see bpf/lib/loss.h). */
+int loader_send_losses(const struct bpf_object *object, __u64 losses[LOSS_REASON_COUNT],
+                       struct record_sink *sink);

@@ -1,0 +1,25 @@
+/*
+ * Reads a BPF ring buffer. libbpf's reader publishes its position after every record and chases the
+ * producer, and both take cache lines from the traced thread. This one takes a batch and stops.
+ */
+#pragma once
+
+#include <stddef.h>
+
+#include "record/sink.h"
+
+struct bpf_map;
+
+struct ring {
+    unsigned long *consumer_position;
+    const unsigned long *producer_position;
+    const char *data;
+    size_t size;
+};
+
+/* Logs. */
+int ring_open(struct ring *ring, const struct bpf_map *map);
+void ring_close(struct ring *ring);
+
+/* Hands the sink every record that was complete at the time of the call. */
+int ring_drain(struct ring *ring, struct record_sink *sink);

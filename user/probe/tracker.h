@@ -1,0 +1,21 @@
+/* The user side of bpf/lib/target.h: tells a probe's object which threads to trace. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "os/target.h"
+
+struct bpf_object;
+
+/* Before the load. Logs. */
+int tracker_configure(struct bpf_object *object, struct target_settings *settings,
+                      const struct target *target);
+
+/* After the attach, so that no new thread slips between the two. Logs. */
+int tracker_enrol(struct bpf_object *object, struct target_counters *counters,
+                  const struct target *target);
+
+static inline bool tracker_is_empty(const struct target_counters *counters)
+{
+    return __atomic_load_n(&counters->live_threads, __ATOMIC_ACQUIRE) <= 0;
+}

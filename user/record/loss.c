@@ -1,0 +1,42 @@
+#include "record/loss.h"
+
+#include "base/clock.h"
+
+#define RING_FULL "the ring buffer was full"
+#define TRACE_LESS "trace fewer calls with -e, or copy less with -s"
+
+static const struct loss_words words[LOSS_REASON_COUNT] = {
+    [LOSS_CALLS] = {"calls", "calls", RING_FULL, TRACE_LESS},
+    [LOSS_EVENTS] = {"events", "signals or thread events", RING_FULL, TRACE_LESS},
+    [LOSS_ARGUMENTS] = {"arguments", "pieces of arguments", RING_FULL, TRACE_LESS},
+    [LOSS_THREADS] = {"threads", "threads", "the kernel had no memory to follow them",
+                      "free some memory"},
+    [LOSS_SKIPPED] = {"skipped", "probe hits, not all of them the target's",
+                      "the kernel skipped a probe that was already running", ""},
+    [LOSS_SAMPLES] = {"samples", "samples", "the stack table and the ring buffer were full",
+                      "lower the rate with -F"},
+    [LOSS_MAPPINGS] = {"mappings", "process and mapping events",
+                       "their buffer was full, so some addresses may lack names", ""},
+    [LOSS_CALL_TIMES] = {"call-times", "call times",
+                         "the calls are counted, but their ends were not seen", ""},
+    [LOSS_SUMMARY] = {"summary", "calls", "the table of sums was full", "trace fewer processes"},
+};
+
+const struct loss_words *loss_describe(uint32_t reason)
+{
+    static const struct loss_words unknown = {"unknown", "events",
+                                              "for a reason that a newer sonde recorded", ""};
+
+    return reason < LOSS_REASON_COUNT ? &words[reason] : &unknown;
+}
+
+int loss_send(struct record_sink *sink, enum loss_reason reason, uint64_t count)
+{
+    struct lost_record record = {
+        .header = {.kind = RECORD_LOST, .size = sizeof(record), .time = clock_now_ns()},
+        .count = count,
+        .reason = reason,
+    };
+
+    return count ? sink->accept(sink, &record.header) : 0;
+}

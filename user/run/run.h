@@ -1,0 +1,27 @@
+/* The life cycle of every command: attach, release the child, poll, stop, drain, report losses. */
+#pragma once
+
+#include <stdint.h>
+
+#include "os/target.h"
+#include "probe/probe.h"
+#include "record/sink.h"
+
+struct run {
+    struct target target;
+    uint64_t duration_ns; /* 0 for no limit */
+};
+
+static inline void run_free(struct run *run)
+{
+    target_free(&run->target);
+}
+
+/*
+ * Observes the target until it ends, a signal asks us to stop, the duration passes or the sink
+ * fails. Destroys the probe. Logs.
+ *
+ * Returns sonde's exit status, which is a launched command's own unless sonde failed. If a signal
+ * killed the command, it returns minus that signal, for main() to die of.
+ */
+int run_observe(struct run *run, struct probe *probe, struct record_sink *sink);

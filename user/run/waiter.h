@@ -1,0 +1,33 @@
+/* All that a run sleeps on: its probe, the processes it watches, and requests to stop. */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/array.h"
+
+struct waiter {
+    int epoll;
+    int signals;
+    sigset_t original_mask;
+    ARRAY(int) pidfds;
+    size_t processes_running;
+};
+
+struct stop_request {
+    int signal;         /* 0 if none came */
+    bool from_terminal; /* then the whole foreground process group got it */
+};
+
+/* From here on SIGINT, SIGTERM, SIGHUP and SIGQUIT arrive as stop requests. These log. */
+int waiter_open(struct waiter *waiter);
+/* Wakes once each time the descriptor is signalled. */
+int waiter_add(struct waiter *waiter, int fd);
+/* Counts the process in `processes_running` until it exits. */
+int waiter_watch_process(struct waiter *waiter, pid_t pid);
+/* Lets the next stop signal end sonde at once. */
+void waiter_release_signals(struct waiter *waiter);
+void waiter_close(struct waiter *waiter);
+
+struct stop_request waiter_sleep(struct waiter *waiter, int timeout_ms);

@@ -1,0 +1,46 @@
+/* x86-64: where registers hold a syscall, a call's result and a frame. */
+#pragma once
+
+#define __TARGET_ARCH_x86
+#define __VMLINUX_H__ /* has bpf_tracing.h use the kernel's names for the registers */
+
+/* ptrace's ABI fixes this layout, so it needs no relocation. */
+struct pt_regs {
+    unsigned long r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax;
+    unsigned long ip, cs, flags, sp, ss;
+};
+
+#define TS_COMPAT 0x2
+
+static __always_inline bool arch_in_compat_syscall(const struct task_struct *task)
+{
+    return task->thread_info.status & TS_COMPAT;
+}
+
+/* -1 once rt_sigreturn has restored the registers, and outside a syscall. */
+static __always_inline int arch_syscall_number(const struct pt_regs *regs)
+{
+    return regs->orig_ax;
+}
+
+/* Right at a syscall's exit too, since the kernel preserves these registers. */
+static __always_inline void arch_syscall_args(const struct pt_regs *regs, bool compat, __u64 *args)
+{
+    if (compat) {
+        args[0] = (__u32)regs->bx;
+        args[1] = (__u32)regs->cx;
+        args[2] = (__u32)regs->dx;
+        args[3] = (__u32)regs->si;
+        args[4] = (__u32)regs->di;
+        args[5] = (__u32)regs->bp;
+    } else {
+        args[0] = regs->di;
+        args[1] = regs->si;
+        args[2] = regs->dx;
+        args[3] = regs->r10;
+        args[4] = regs->r8;
+        args[5] = regs->r9;
+    }
+}
+
+#define ARCH_SYSCALL_EXECVE 59

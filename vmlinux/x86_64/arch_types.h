@@ -1,0 +1,6 @@
+/* Included by kernel.h, among the types that CO-RE relocates. */
+#pragma once
+
+struct thread_info {
+    __u32 status;
+};
