@@ -47,6 +47,7 @@ enum loss_reason {
     LOSS_MAPPINGS = 6,   /* perf's buffer of mapping events was full */
     LOSS_CALL_TIMES = 7, /* a call was counted, but its end was not seen */
     LOSS_SUMMARY = 8,    /* a table of sums was full */
+    LOSS_CALL_SITES = 9, /* a place that makes calls could not be probed */
     LOSS_REASON_COUNT,
 };
 
@@ -70,6 +71,9 @@ struct call_totals {
     __u64 min_ns;
     __u64 max_ns;
 };
+
+/* A summary's flag: the ends of these calls were not seen, so its times mean nothing. */
+#define SUMMARY_UNTIMED 1
 
 /* Summaries of the same call add up. A function's name follows the record, with its terminator. */
 struct summary_record {

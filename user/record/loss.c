@@ -20,6 +20,9 @@ static const struct loss_words words[LOSS_REASON_COUNT] = {
     [LOSS_CALL_TIMES] = {"call-times", "call times",
                          "the calls are counted, but their ends were not seen", ""},
     [LOSS_SUMMARY] = {"summary", "calls", "the table of sums was full", "trace fewer processes"},
+    [LOSS_CALL_SITES] = {"call-sites", "call sites",
+                         "they cannot be probed safely, so calls made there are not counted",
+                         "--debug names their functions"},
 };
 
 const struct loss_words *loss_describe(uint32_t reason)
