@@ -1,0 +1,106 @@
+#include "view/call_summary.h"
+
+#include <search.h>
+#include <string.h>
+
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp(((const struct call_row *)left)->name, ((const struct call_row *)right)->name);
+}
+
+static struct call_row *row_named(struct call_summary *summary, const char *name)
+{
+    struct call_row **found =
+        tfind(&(struct call_row){.name = name}, &summary->rows_by_name, compare_names);
+
+    if (found)
+        return *found;
+
+    struct call_row *row = NEW(struct call_row);
+    row->name = alloc_string(name);
+    if (!tsearch(row, &summary->rows_by_name, compare_names))
+        alloc_failed();
+    return *ARRAY_PUSH(&summary->rows, row);
+}
+
+static void add_to_row(struct call_row *row, const struct summary_record *record)
+{
+    const struct call_totals *more = &record->totals;
+    struct call_totals *sum = &row->totals;
+
+    if (record->header.flags & SUMMARY_UNTIMED) {
+        row->untimed += more->calls;
+    } else {
+        sum->min_ns = sum->calls == row->untimed ? more->min_ns : LESSER(sum->min_ns, more->min_ns);
+        sum->max_ns = GREATER(sum->max_ns, more->max_ns);
+        sum->total_ns += more->total_ns;
+    }
+    sum->calls += more->calls;
+    sum->errors += more->errors;
+}
+
+void call_summary_add(struct call_summary *summary, const char *name,
+                      const struct summary_record *record)
+{
+    if (!record->totals.calls)
+        return;
+    add_to_row(row_named(summary, name), record);
+    add_to_row(&summary->total, record);
+}
+
+uint64_t call_row_mean_ns(const struct call_row *row)
+{
+    uint64_t timed = row->totals.calls - row->untimed;
+
+    return timed ? row->totals.total_ns / timed : 0;
+}
+
+static uint64_t sort_key(const struct call_row *row, enum call_order order)
+{
+    switch (order) {
+    case CALL_ORDER_TIME:
+        return row->totals.total_ns;
+    case CALL_ORDER_MIN_TIME:
+        return row->totals.min_ns;
+    case CALL_ORDER_MAX_TIME:
+        return row->totals.max_ns;
+    case CALL_ORDER_MEAN_TIME:
+        return call_row_mean_ns(row);
+    case CALL_ORDER_ERRORS:
+        return row->totals.errors;
+    default:
+        return row->totals.calls;
+    }
+}
+
+static int compare_rows(const void *left_item, const void *right_item, void *context)
+{
+    const struct call_row *left = *(struct call_row *const *)left_item;
+    const struct call_row *right = *(struct call_row *const *)right_item;
+    enum call_order order = *(enum call_order *)context;
+
+    if (order == CALL_ORDER_NAME)
+        return compare_names(left, right);
+    return COMPARE(sort_key(right, order), sort_key(left, order))
+               ?: COMPARE(right->totals.calls, left->totals.calls) ?: compare_names(left, right);
+}
+
+void call_summary_sort(struct call_summary *summary, enum call_order order)
+{
+    if (summary->rows.count)
+        qsort_r(summary->rows.items, summary->rows.count, sizeof(*summary->rows.items),
+                compare_rows, &order);
+}
+
+static void free_row(void *row)
+{
+    free((char *)((struct call_row *)row)->name);
+    free(row);
+}
+
+void call_summary_free(struct call_summary *summary)
+{
+    tdestroy(summary->rows_by_name, free_row);
+    ARRAY_FREE(&summary->rows);
+    *summary = (struct call_summary){};
+}

@@ -1,0 +1,39 @@
+/* Adds up summary records into one row for each name. All zeroes is an empty summary. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/array.h"
+#include "sonde/record.h"
+
+struct call_row {
+    const char *name; /* as it came: escape it for output */
+    struct call_totals totals;
+    uint64_t untimed; /* the calls among `totals.calls` that have no part in its times */
+};
+
+struct call_summary {
+    ARRAY(struct call_row *) rows;
+    struct call_row total; /* of all rows; it has no name */
+    void *rows_by_name;
+};
+
+/* The largest comes first, except by name. Ties go by calls, then by name. */
+enum call_order {
+    CALL_ORDER_TIME,
+    CALL_ORDER_MIN_TIME,
+    CALL_ORDER_MAX_TIME,
+    CALL_ORDER_MEAN_TIME,
+    CALL_ORDER_CALLS,
+    CALL_ORDER_ERRORS,
+    CALL_ORDER_NAME,
+};
+
+/* Copies the name. A record of no calls makes no row. */
+void call_summary_add(struct call_summary *summary, const char *name,
+                      const struct summary_record *record);
+void call_summary_sort(struct call_summary *summary, enum call_order order);
+void call_summary_free(struct call_summary *summary);
+
+/* The mean of the timed calls, or 0 if there are none. */
+uint64_t call_row_mean_ns(const struct call_row *row);
