@@ -22,7 +22,21 @@ enum record_kind {
     RECORD_SYSCALL_SUMMARY = 32,
     RECORD_FUNCTION_SUMMARY = 33,
 
-    /* 48 to 79 belong to profiles. */
+    RECORD_END = 48, /* a bare header, the last in a recording that was not cut short */
+
+    /* Profiles, up to 79: sonde/profile_record.h */
+    RECORD_SAMPLING = 49,
+    RECORD_SLICE = 50,
+    RECORD_CPU_TIME = 51,
+    RECORD_MAPPING = 56,
+    RECORD_FORK = 57,
+    RECORD_EXEC = 58, /* a bare header */
+    RECORD_EXIT = 59, /* a bare header, for each thread */
+    RECORD_RAW_STACK = 60,
+    RECORD_MODULE = 64,
+    RECORD_SYMBOL = 65,
+    RECORD_FRAME = 66,
+    RECORD_STACK = 67,
 };
 
 #define RECORD_ALIGNMENT 8
@@ -48,8 +62,6 @@ enum loss_reason {
     LOSS_CALL_TIMES = 7, /* a call was counted, but its end was not seen */
     LOSS_SUMMARY = 8,    /* a table of sums was full */
     LOSS_CALL_SITES = 9, /* a place that makes calls could not be probed */
-    LOSS_PROGRAMS = 10,  /* an exec led to code without probes */
-    LOSS_PROCESSES = 11, /* the kernel dropped the probes when the main thread exited */
     LOSS_REASON_COUNT,
 };
 

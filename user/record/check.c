@@ -1,6 +1,7 @@
 #include "record/check.h"
 
 #include "base/cursor.h"
+#include "sonde/profile_record.h"
 #include "sonde/syscall_record.h"
 
 static bool ends_in_string(const void *bytes, size_t size, size_t fixed_size)
@@ -9,6 +10,49 @@ static bool ends_in_string(const void *bytes, size_t size, size_t fixed_size)
 
     cursor_take(&cursor, fixed_size);
     return cursor_string(&cursor) != NULL;
+}
+
+static bool holds_frames(const struct stack_samples *samples, size_t room, size_t frame_size)
+{
+    return samples->depth > 0 && samples->depth <= room / frame_size;
+}
+
+static bool check_profile_record(const struct record_header *header, size_t size)
+{
+    const struct raw_stack_record *raw = (const void *)header;
+    const struct stack_record *stack = (const void *)header;
+    const struct mapping_record *mapping = (const void *)header;
+    const struct module_record *module = (const void *)header;
+
+    switch (header->kind) {
+    case RECORD_SAMPLING:
+        return ends_in_string(header, size, sizeof(struct sampling_record));
+    case RECORD_SLICE:
+        return size >= sizeof(struct slice_record);
+    case RECORD_CPU_TIME:
+        return size >= sizeof(struct cpu_time_record);
+    case RECORD_MAPPING:
+        return ends_in_string(header, size, sizeof(*mapping)) &&
+               mapping->start + mapping->size > mapping->start;
+    case RECORD_FORK:
+        return size >= sizeof(struct fork_record);
+    case RECORD_RAW_STACK:
+        return size >= sizeof(*raw) &&
+               holds_frames(&raw->samples, size - sizeof(*raw), sizeof(*raw->addresses)) &&
+               raw->samples.depth <= MAX_FRAMES && raw->kernel_depth <= raw->samples.depth;
+    case RECORD_MODULE:
+        return ends_in_string(header, size, sizeof(*module)) &&
+               module->build_id_size <= sizeof(module->build_id);
+    case RECORD_SYMBOL:
+        return ends_in_string(header, size, sizeof(struct symbol_record));
+    case RECORD_FRAME:
+        return size >= sizeof(struct frame_record);
+    case RECORD_STACK:
+        return size >= sizeof(*stack) &&
+               holds_frames(&stack->samples, size - sizeof(*stack), sizeof(*stack->frames));
+    default:
+        return true;
+    }
 }
 
 bool record_check(const void *bytes, size_t size)
@@ -37,6 +81,6 @@ bool record_check(const void *bytes, size_t size)
     case RECORD_FUNCTION_SUMMARY:
         return ends_in_string(bytes, size, sizeof(struct summary_record));
     default:
-        return true;
+        return check_profile_record(header, size);
     }
 }

@@ -1,0 +1,129 @@
+/*
+ * The records of a profile. The sampler sends raw stacks and the events that give their addresses a
+ * meaning. A recording holds neither: it holds stacks of frames that have been given their names.
+ */
+#pragma once
+
+#include "sonde/record.h"
+
+#define COMM_SIZE 16
+#define MAX_KERNEL_FRAMES 127
+#define MAX_USER_FRAMES 1024
+#define MAX_FRAMES (MAX_KERNEL_FRAMES + MAX_USER_FRAMES)
+#define MODULE_BUILD_ID_MAX 32
+
+/* Why a stack has no more frames. Never renumbered. */
+enum stack_end {
+    STACK_COMPLETE = 0,     /* it reached its thread's entry */
+    STACK_CHAIN_BROKE = 1,  /* a frame pointer was null, or led to no frame */
+    STACK_UNREADABLE = 2,   /* a frame pointer led to memory that was not resident */
+    STACK_TOO_DEEP = 3,     /* MAX_USER_FRAMES */
+    STACK_UNKNOWN_CODE = 4, /* a return address lay in no executable mapping */
+    STACK_NO_PROGRAM = 5,   /* the process was inside execve or exit */
+    STACK_KERNEL_CUT = 6,   /* the kernel gave only part of its own stack */
+    STACK_NOT_WALKED = 7,   /* only the sampled address was asked for */
+    STACK_END_COUNT,
+};
+
+/* In the header's flags of a sampling_record. */
+#define SAMPLING_HAS_STACKS 1
+
+/* What is sampled. It comes before the first stack. */
+struct sampling_record {
+    struct record_header header;
+    __u64 frequency; /* samples per second of a thread's CPU time */
+    char event[];
+};
+
+/* Closes a slice: the stacks since the last such record were sampled from `start` to its time. */
+struct slice_record {
+    struct record_header header;
+    __u64 start;
+};
+
+/* How long the target ran, by the kernel's own count, to hold the samples against. */
+struct cpu_time_record {
+    struct record_header header;
+    __u64 cpu_ns;
+};
+
+/* From the sampler */
+
+/* Executable memory. It replaces whatever it overlaps. */
+struct mapping_record {
+    struct record_header header;
+    __u64 start;
+    __u64 size;
+    __u64 offset;
+    __u64 device;
+    __u64 inode; /* 0 if no file backs it */
+    char path[];
+};
+
+/* The header names the new thread. It begins a process if its pid is not its parent's. */
+struct fork_record {
+    struct record_header header;
+    __u32 parent_pid;
+    __u32 reserved;
+};
+
+/* What a raw and a named stack share. The header's time is that of the first sample. */
+struct stack_samples {
+    __u64 count;
+    __u64 weight; /* events: cycles, or nanoseconds */
+    char comm[COMM_SIZE];
+    __u32 cpu;
+    __u16 end; /* enum stack_end */
+    __u16 depth;
+};
+
+/* All that follows `samples.weight` is the key under which the kernel sums, with the thread. */
+struct raw_stack_record {
+    struct record_header header;
+    struct stack_samples samples;
+    __u64 generation; /* changes whenever the process's executable mappings do */
+    __u32 kernel_depth;
+    __u32 reserved;
+    __u64 addresses[]; /* leaf first, so the kernel's come first */
+};
+
+/* In a recording. Modules, symbols and frames are each numbered from 0, in order of appearance. */
+
+enum module_kind {
+    MODULE_NATIVE = 0,  /* addresses are the ELF file's own virtual ones */
+    MODULE_UNREAD = 1,  /* a file that could not be read: addresses are offsets into it */
+    MODULE_KERNEL = 2,  /* addresses are as sampled, here and below */
+    MODULE_JIT = 3,     /* executable memory with no file */
+    MODULE_UNKNOWN = 4, /* no mapping is known */
+};
+
+struct module_record {
+    struct record_header header;
+    __u32 kind;
+    __u32 build_id_size;
+    __u8 build_id[MODULE_BUILD_ID_MAX];
+    char path[];
+};
+
+struct symbol_record {
+    struct record_header header;
+    __u64 address;
+    __u64 size;
+    char name[]; /* not demangled */
+};
+
+#define NO_SYMBOL 0xffffffffU
+
+/* A caller's address is its return address less one, which lies inside the call. */
+struct frame_record {
+    struct record_header header;
+    __u64 address;
+    __u32 module;
+    __u32 symbol; /* or NO_SYMBOL */
+};
+
+struct stack_record {
+    struct record_header header;
+    struct stack_samples samples;
+    __u32 frames[]; /* leaf first */
+};

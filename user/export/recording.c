@@ -1,0 +1,70 @@
+#include "export/recording.h"
+
+#include <errno.h>
+#include <sys/auxv.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+
+#define WRITE_SIZE (256 * 1024)
+
+static struct recording_writer *writer_of(struct record_sink *sink)
+{
+    return CONTAINER_OF(sink, struct recording_writer, sink);
+}
+
+static int write_header(struct record_sink *sink)
+{
+    struct recording_writer *writer = writer_of(sink);
+    struct recording_header header = {.version = RECORDING_VERSION, .content = writer->content};
+    /* The kernel's name for what this binary was built for. uname may be set to tell of another. */
+    const char *architecture = (const char *)getauxval(AT_PLATFORM);
+
+    strncpy(header.architecture, architecture, sizeof(header.architecture) - 1);
+    memcpy(header.magic, RECORDING_MAGIC, sizeof(header.magic));
+    return output_open(&writer->output) ?: output_write(&writer->output, &header, sizeof(header));
+}
+
+static int write_pending(struct record_sink *sink)
+{
+    struct recording_writer *writer = writer_of(sink);
+
+    return output_drain(&writer->output, &writer->pending);
+}
+
+static int add_record(struct record_sink *sink, const struct record_header *record)
+{
+    struct recording_writer *writer = writer_of(sink);
+
+    if (UNLIKELY(record->size > RECORDING_MAX_RECORD_SIZE))
+        return log_error(EMSGSIZE, "a record of %u bytes is too large to save; please report this",
+                         record->size);
+    strbuf_add(&writer->pending, record, record->size);
+    return writer->pending.length >= WRITE_SIZE ? write_pending(sink) : 0;
+}
+
+static int write_end(struct record_sink *sink)
+{
+    struct record_header end = {.kind = RECORD_END, .size = sizeof(end), .time = clock_now_ns()};
+
+    return add_record(sink, &end) ?: write_pending(sink) ?: output_close(&writer_of(sink)->output);
+}
+
+void recording_writer_init(struct recording_writer *writer, const char *path,
+                           enum recording_content content)
+{
+    *writer = (struct recording_writer){
+        .sink = {.start = write_header,
+                 .accept = add_record,
+                 .flush = write_pending,
+                 .finish = write_end},
+        .output.path = path,
+        .content = content,
+    };
+}
+
+void recording_writer_free(struct recording_writer *writer)
+{
+    output_close(&writer->output);
+    strbuf_free(&writer->pending);
+}

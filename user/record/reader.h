@@ -1,0 +1,33 @@
+/* Reads a recording of any content as a stream, holding one record at a time. */
+#pragma once
+
+#include <stdio.h>
+
+#include "record/format.h"
+#include "record/sink.h"
+
+enum recording_state {
+    RECORDING_WHOLE,
+    RECORDING_CUT,     /* it ends early */
+    RECORDING_DAMAGED, /* it could not be read past a malformed record */
+};
+
+struct recording_reader {
+    const char *path;
+    FILE *file;
+    struct recording_header header;
+    enum recording_state state; /* known by the time of the sink's `finish` */
+};
+
+/* Opens `path`, or standard input for "-", and checks that it holds `content`. Logs. */
+int recording_open(struct recording_reader *reader, const char *path,
+                   enum recording_content content);
+
+/*
+ * Drives the sink as a run would: start, each record, finish. A recording that is cut or damaged
+ * is no failure: the sink gets all that comes before the fault, and a warning is logged. Logs.
+ */
+int recording_replay(struct recording_reader *reader, struct record_sink *sink);
+
+/* Harmless on a zeroed reader. */
+void recording_close(struct recording_reader *reader);
