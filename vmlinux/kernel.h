@@ -71,6 +71,14 @@ struct sigpending {
     sigset_t signal;
 };
 
+struct sigaction {
+    void *sa_handler;
+};
+
+struct k_sigaction {
+    struct sigaction sa;
+};
+
 struct signal_struct {
     int group_exit_code;
     unsigned int flags;

@@ -12,9 +12,10 @@
 #include "sonde/target.h"
 
 /* `parent` is NULL for a thread that was already running. */
-static __always_inline void on_thread_began(struct thread *thread, struct thread *parent);
+static __always_inline void on_thread_began(struct thread *thread, struct task_struct *task,
+                                            struct thread *parent);
 static __always_inline void on_thread_exec(struct thread *thread, struct task_struct *task,
-                                           struct linux_binprm *program);
+                                           struct linux_binprm *program, __u32 old_tid);
 static __always_inline void on_thread_ended(struct thread *thread, struct task_struct *task);
 
 const volatile struct target_settings target_settings;
@@ -97,20 +98,22 @@ int BPF_PROG(target_fork, struct task_struct *parent_task, struct task_struct *c
 
     struct thread *child = enrol(child_task);
     if (child)
-        on_thread_began(child, parent);
+        on_thread_began(child, child_task, parent);
     return 0;
 }
 
 SEC("tp_btf/sched_process_exec")
-int BPF_PROG(target_exec, struct task_struct *task, int old_tid, struct linux_binprm *program)
+int BPF_PROG(target_exec, struct task_struct *task, int old_pid, struct linux_binprm *program)
 {
     struct thread *thread = thread_of(task);
 
     if (!thread)
         return 0;
+
+    __u32 old_tid = thread->target.tid;
     thread->target.state = THREAD_TRACED;
     thread->target.tid = thread->target.pid;
-    on_thread_exec(thread, task, program);
+    on_thread_exec(thread, task, program, old_tid);
     return 0;
 }
 
@@ -146,7 +149,7 @@ int target_enrol(struct bpf_iter__task *context)
     if (!thread)
         return 0;
     target_counters.enrolled_threads++;
-    on_thread_began(thread, NULL);
+    on_thread_began(thread, task, NULL);
     /* It may have passed the exit hook just before it had storage. */
     if (*(volatile unsigned int *)&task->flags & PF_EXITING)
         retire(thread, task);

@@ -48,6 +48,7 @@ enum capture_source {
     CAPTURED_EXEC_PATH,        /* the kernel's copy of the path, after a successful exec */
     CAPTURED_EXEC_ARGUMENTS,   /* the new image's argument strings */
     CAPTURED_EXEC_ENVIRONMENT, /* the new image's environment strings */
+    CAPTURED_SCRIPT_ARGUMENTS, /* its arguments where an interpreter's replaced the first */
 };
 
 /*

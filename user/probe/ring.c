@@ -61,12 +61,13 @@ int ring_drain(struct ring *ring, struct record_sink *sink)
 
     while (position != end && !error) {
         const char *slot = ring->data + (position & (ring->size - 1));
-        const void *record = slot + BPF_RINGBUF_HDR_SZ;
+        const struct record_header *record = (const void *)(slot + BPF_RINGBUF_HDR_SZ);
         __u32 length = wait_for_length((const __u32 *)slot);
         __u32 size = length & ~BPF_RINGBUF_DISCARD_BIT;
 
+        /* A record may leave the end of its slot unused. */
         if (!(length & BPF_RINGBUF_DISCARD_BIT))
-            error = record_check(record, size)
+            error = record_check(record, LESSER(record->size, size))
                         ? sink->accept(sink, record)
                         : log_error(EBADMSG, "a probe sent a malformed record; please report this");
         position += BPF_RINGBUF_HDR_SZ + RECORD_ALIGN(size);

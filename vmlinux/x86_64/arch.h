@@ -23,6 +23,12 @@ static __always_inline int arch_syscall_number(const struct pt_regs *regs)
     return regs->orig_ax;
 }
 
+/* Of a task's saved registers. The kernel presets the result to -ENOSYS on entry. */
+static __always_inline bool arch_is_in_syscall(const struct pt_regs *regs)
+{
+    return arch_syscall_number(regs) >= 0 && (long)regs->ax == -38;
+}
+
 /* Right at a syscall's exit too, since the kernel preserves these registers. */
 static __always_inline void arch_syscall_args(const struct pt_regs *regs, bool compat, __u64 *args)
 {

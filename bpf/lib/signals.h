@@ -1,0 +1,92 @@
+/* Reports the signals that a traced thread receives. Part of syscall_trace.bpf.c. */
+#pragma once
+
+#define SIGSTOP 19
+#define SIGTTOU 22
+#define SI_USER 0
+#define SI_KERNEL 0x80
+#define SEND_SIG_PRIV 1 /* in the place of a siginfo; 0 means "from the current process" */
+#define TRACE_SIGNAL_DELIVERED 0
+#define TRACE_SIGNAL_IGNORED 1
+
+/* One bit for each signal to report, from signal 1 up. */
+const volatile __u64 reported_signals;
+
+struct siginfo_start {
+    int signal;
+    int error;
+    int code;
+    int padding;
+    __u32 pid;
+    __u32 uid;
+};
+
+static __always_inline void read_siginfo(struct signal_record *record, int signal, __u64 info)
+{
+    struct siginfo_start *start = (void *)record->info;
+
+    if (info > SEND_SIG_PRIV) {
+        bpf_probe_read_kernel(record->info, sizeof(record->info), (const void *)info);
+    } else if (info == SEND_SIG_PRIV) {
+        start->code = SI_KERNEL;
+    } else {
+        start->code = SI_USER;
+        start->pid = visible_tid(bpf_get_current_task_btf()->group_leader);
+        start->uid = bpf_get_current_uid_gid();
+    }
+    start->signal = signal;
+}
+
+static __always_inline void send_signal(struct signal_record *record, struct thread *thread,
+                                        struct task_struct *task, __u16 flags)
+{
+    int signal = ((struct siginfo_start *)record->info)->signal;
+
+    if (!(reported_signals >> (signal - 1U) % 64 & 1))
+        return;
+    record->header = header_for(thread, RECORD_SIGNAL, sizeof(*record));
+    record->header.flags = flags;
+    record->instruction = PT_REGS_IP((struct pt_regs *)bpf_task_pt_regs(task));
+    ring_send(record, sizeof(*record), LOSS_EVENTS);
+}
+
+/* Sees the two kinds that are never delivered as themselves: ignored signals and fatal ones. */
+SEC("tp_btf/signal_generate")
+int BPF_PROG(signal_sent, int signal, void *info, struct task_struct *task, int group, int result)
+{
+    struct thread *thread = traced_thread(task);
+    struct signal_record record = {};
+
+    if (!thread || signal == SIGKILL)
+        return 0;
+
+    bool exiting = task->signal->flags & SIGNAL_GROUP_EXIT;
+    read_siginfo(&record, signal, address_of(info));
+    if (result == TRACE_SIGNAL_IGNORED && !exiting)
+        send_signal(&record, thread, task, thread->phase == PHASE_IN_CALL ? SIGNAL_DURING_CALL : 0);
+    else if (result == TRACE_SIGNAL_DELIVERED && exiting && task->signal->group_exit_code == signal)
+        __builtin_memcpy(thread->fatal_info, record.info, sizeof(record.info));
+    return 0;
+}
+
+SEC("tp_btf/signal_deliver")
+int BPF_PROG(signal_delivered, int signal, void *info, struct k_sigaction *action)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct thread *thread = traced_thread(task);
+    struct signal_record record = {};
+    bool stops = false;
+
+    if (!thread)
+        return 0;
+    if (signal != SIGKILL) {
+        read_siginfo(&record, signal, address_of(info));
+        stops = signal >= SIGSTOP && signal <= SIGTTOU && !BPF_CORE_READ(action, sa.sa_handler);
+    } else if (thread->fatal_info[0]) {
+        __builtin_memcpy(record.info, thread->fatal_info, sizeof(record.info));
+    } else {
+        return 0;
+    }
+    send_signal(&record, thread, task, stops ? SIGNAL_STOPS : 0);
+    return 0;
+}

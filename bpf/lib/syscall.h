@@ -1,0 +1,67 @@
+/* What the probes that trace and that count syscalls agree on. Include it after lib/target.h. */
+#pragma once
+
+#include "sonde/capture_plan.h"
+
+#define SIGKILL 9
+#define EINTR 4
+#define ERESTARTSYS 512
+#define ERESTART_RESTARTBLOCK 516
+
+const volatile struct call_filter call_filter;
+
+/* Filled by user space before the programs attach. */
+struct capture_plan plans[SYSCALL_SLOTS];
+
+static __always_inline __u32 slot_of(const struct task_struct *task, __u32 number)
+{
+    __u32 slot = syscall_slot(arch_in_compat_syscall(task) ? ABI_COMPAT : ABI_NATIVE, number);
+
+    barrier_var(slot);
+    return slot % SYSCALL_SLOTS;
+}
+
+/* Tested before anything else, so that an excluded call costs as little as can be. */
+static __always_inline bool is_excluded(const struct task_struct *task, int number)
+{
+    return call_filter.by_number && number != -1 && !plans[slot_of(task, number)].traced;
+}
+
+/* The thread, if its calls are traced. sonde's own child's are from its execve on. */
+static __always_inline struct thread *calling_thread(struct task_struct *task, long number)
+{
+    struct thread *thread = thread_of(task);
+
+    if (!thread || thread->target.state == THREAD_TRACED)
+        return thread;
+    if (thread->target.state != THREAD_HELD || number != ARCH_SYSCALL_EXECVE)
+        return NULL;
+    thread->target.state = THREAD_TRACED;
+    return thread;
+}
+
+static __always_inline bool is_error(long result)
+{
+    return (unsigned long)result >= (unsigned long)-MAX_ERRNO;
+}
+
+/*
+ * Whether the call was cut short only so that its thread can die, in which case the program never
+ * sees the result. The kernel turns a fatal signal into SIGKILL for every thread; the thread that
+ * it was meant for counts as interrupted by that signal instead.
+ */
+static __always_inline bool is_killed_in_call(struct task_struct *task, long result)
+{
+    if (result != -EINTR && (result > -ERESTARTSYS || result < -ERESTART_RESTARTBLOCK))
+        return false;
+    if (!(task->pending.signal.sig[0] & 1UL << (SIGKILL - 1)))
+        return false;
+
+    int signal = task->signal->group_exit_code & 0x7f;
+    return !signal || signal == SIGKILL || task->pid != task->tgid;
+}
+
+static __always_inline bool passes_filter(enum call_outcome outcome, __u64 duration_ns)
+{
+    return call_filter.outcomes & outcome && duration_ns >= call_filter.min_duration_ns;
+}

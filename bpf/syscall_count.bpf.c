@@ -1,0 +1,103 @@
+/* Sums calls, errors and wall time for each syscall. Nothing leaves the kernel until it is asked.
+ */
+#include "lib/license.h"
+#include "sonde/target.h"
+
+/* In the place of an entry time. */
+#define NO_CALL_YET 0
+#define BETWEEN_CALLS 1
+#define JUST_FORKED 2
+
+struct thread {
+    struct target_thread target;
+    __u64 entered;
+    __u32 slot;
+};
+
+#include "lib/target.h"
+
+#include "lib/syscall.h"
+
+/* A call that was in flight before this time is timed from it. */
+__u64 attach_time;
+
+/* The kernel never runs a program twice at once on one CPU, so plain additions are exact. */
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, SYSCALL_SLOTS);
+    __type(key, __u32);
+    __type(value, struct call_totals);
+} totals SEC(".maps");
+
+SEC("tp_btf/sys_enter")
+int BPF_PROG(count_enter, struct pt_regs *regs, long number)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct thread *thread = is_excluded(task, number) ? NULL : calling_thread(task, number);
+
+    if (thread && (number != -1 || !is_excluded(task, SYSCALL_NUMBERS))) {
+        thread->slot = slot_of(task, number);
+        thread->entered = bpf_ktime_get_ns();
+    }
+    return 0;
+}
+
+static __always_inline void add_call(__u32 slot, bool failed, __u64 duration_ns)
+{
+    struct call_totals *sum = bpf_map_lookup_elem(&totals, &slot);
+
+    if (!sum)
+        return;
+    if (!sum->calls || duration_ns < sum->min_ns)
+        sum->min_ns = duration_ns;
+    if (duration_ns > sum->max_ns)
+        sum->max_ns = duration_ns;
+    sum->calls++;
+    sum->errors += failed;
+    sum->total_ns += duration_ns;
+}
+
+SEC("tp_btf/sys_exit")
+int BPF_PROG(count_exit, struct pt_regs *regs, long result)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    int number = arch_syscall_number(regs);
+    struct thread *thread = is_excluded(task, number) ? NULL : traced_thread(task);
+
+    if (!thread)
+        return 0;
+
+    __u64 now = bpf_ktime_get_ns();
+    __u64 entered = thread->entered;
+
+    thread->entered = BETWEEN_CALLS;
+    if (entered <= JUST_FORKED) {
+        if (number == -1 || (entered == JUST_FORKED && !result))
+            return 0;
+        /* It began before the attach, or seccomp denied it. */
+        thread->slot = slot_of(task, number);
+        entered = entered == NO_CALL_YET ? attach_time : now;
+    }
+
+    bool failed = is_error(thread->slot >= SYSCALL_NUMBERS ? (int)result : result);
+    if (passes_filter(failed ? OUTCOME_FAILED : OUTCOME_SUCCEEDED, now - entered) &&
+        !is_killed_in_call(task, result))
+        add_call(thread->slot, failed, now - entered);
+    return 0;
+}
+
+static __always_inline void on_thread_began(struct thread *thread, struct task_struct *task,
+                                            struct thread *parent)
+{
+    if (parent)
+        thread->entered = JUST_FORKED;
+}
+
+static __always_inline void on_thread_exec(struct thread *thread, struct task_struct *task,
+                                           struct linux_binprm *program, __u32 old_tid)
+{
+}
+
+static __always_inline void on_thread_ended(struct thread *thread, struct task_struct *task)
+{
+}

@@ -1,0 +1,81 @@
+/* One syscall as a decoder sees it: its registers, the memory captured with it, and an emitter. */
+#pragma once
+
+#include "base/array.h"
+#include "decode/type.h"
+
+#define DEFAULT_STRING_LIMIT 32
+#define MAX_STRING_LIMIT (1 << 20)
+
+/* What decides both how much is copied and how much is shown. */
+struct decode_style {
+    uint32_t string_limit; /* -s */
+    bool verbose;          /* -v: no member and no element is left out */
+    bool shallow;          /* structures and arrays are shown as addresses */
+    bool raw;              /* everything is shown in hexadecimal */
+};
+
+struct capture {
+    uint64_t address;
+    const unsigned char *bytes; /* aligned to 8 bytes */
+    uint32_t length;
+    uint8_t argument;
+    uint8_t status;
+    uint8_t source;
+    bool is_string;
+};
+
+struct call {
+    const struct syscall_record *record;
+    const uint64_t *args;
+    int64_t result;
+    enum syscall_abi abi;
+    unsigned word_size;
+    bool returned;
+    bool failed;             /* also if it has not returned */
+    const char *interrupted; /* the thread's previous call, which restart_syscall resumes */
+
+    const struct syscall_row *row; /* or its variant */
+    struct decode_style style;
+    struct emitter emitter;
+    ARRAY(struct capture) captures;
+
+    size_t split; /* where in the output the part known only at exit begins; SIZE_MAX for none */
+    bool missed_memory; /* something was shown as an address because it was not captured */
+};
+
+/* Points the call at a record and its whole stream. Both must outlive the decoding. */
+void call_load(struct call *call, const struct syscall_record *record, const void *stream,
+               size_t stream_size);
+void call_free(struct call *call);
+
+/*
+ * The longest capture of bytes that starts at the address, or NULL. It may be shorter than asked
+ * for: its status says whether a limit or an unreadable page ended it.
+ */
+const struct capture *call_capture(const struct call *call, enum capture_source source,
+                                   uint64_t address);
+/* The same for a string, except that one which could not be read to its end or limit gives NULL. */
+const struct capture *call_string(const struct call *call, enum capture_source source,
+                                  uint64_t address);
+/* The bytes at the address if all `size` of them were captured, else NULL. */
+const void *call_memory(const struct call *call, enum capture_source source, uint64_t address,
+                        size_t size);
+/* The last capture from a source that is not found by address, or NULL. */
+const struct capture *call_capture_from(const struct call *call, enum capture_source source);
+
+/* Says that all from here on needs the call's exit. The first form keeps the separator for later.
+ */
+void call_split(struct call *call);
+void call_split_after_separator(struct call *call);
+
+/* Whether the call failed with this error, such as EINTR. */
+static inline bool call_failed_with(const struct call *call, int error)
+{
+    return call->returned && call->result == -error;
+}
+
+#define ERESTARTSYS 512
+#define ERESTARTNOINTR 513
+#define ERESTARTNOHAND 514
+#define ERESTART_RESTARTBLOCK 516

@@ -1,0 +1,166 @@
+#include "decode/describe.h"
+
+#include "base/cursor.h"
+#include "decode/row.h"
+
+static uint64_t keep_bytes(uint64_t bits, size_t size)
+{
+    return size >= sizeof(bits) ? bits : bits & ((1ULL << 8 * size) - 1);
+}
+
+static struct value value_in_register(const struct call *call, const struct type *type,
+                                      uint64_t bits)
+{
+    size_t size = type->size ?: call->word_size;
+
+    return (struct value){type, keep_bytes(bits, size), .size = size, .source = CAPTURED_AT_ENTRY};
+}
+
+struct value value_of_argument(const struct call *call, unsigned index, const struct type *type)
+{
+    return value_in_register(call, type, call->args[index]);
+}
+
+struct value value_in_memory(const struct type *type, const void *bytes, size_t size,
+                             const struct value *holder, enum capture_source source)
+{
+    struct value value = {type, 0, bytes, size, holder, source};
+
+    if (!type->is_aggregate) {
+        struct cursor cursor = cursor_over(bytes, size);
+
+        value.size = LESSER(size, sizeof(value.bits));
+        value.bits = cursor_unsigned(&cursor, value.size);
+    }
+    return value;
+}
+
+void describe_value(struct call *call, const struct value *value)
+{
+    const struct type *type = value->type;
+
+    if (type->label)
+        emit_field(&call->emitter, type->label);
+    if (UNLIKELY(call->abi == ABI_COMPAT && type->element && !type->is_aggregate &&
+                 !type->portable))
+        emit_address(&call->emitter, value->bits);
+    else
+        type->describe(call, value);
+}
+
+void describe_argument(struct call *call, unsigned index)
+{
+    struct value value = value_of_argument(call, index, call->row->args[index]);
+
+    describe_value(call, &value);
+}
+
+void describe_as(struct call *call, const struct type *type, uint64_t bits)
+{
+    struct value value = value_in_register(call, type, bits);
+
+    describe_value(call, &value);
+}
+
+void describe_member(struct call *call, const char *name, const struct type *type, uint64_t bits)
+{
+    emit_field(&call->emitter, name);
+    describe_as(call, type, bits);
+}
+
+void describe_signed(struct call *call, const struct value *value)
+{
+    emit_signed(&call->emitter, value_signed(value));
+}
+
+void describe_unsigned(struct call *call, const struct value *value)
+{
+    emit_unsigned(&call->emitter, value->bits);
+}
+
+void describe_hex(struct call *call, const struct value *value)
+{
+    emit_hex(&call->emitter, value->bits);
+}
+
+void describe_address(struct call *call, const struct value *value)
+{
+    emit_address(&call->emitter, value->bits);
+}
+
+void describe_flags(struct call *call, const struct value *value)
+{
+    emit_flags(&call->emitter, value->type->constants, value->bits);
+}
+
+void describe_enum(struct call *call, const struct value *value)
+{
+    emit_enum(&call->emitter, value->type->constants, value->bits);
+}
+
+void describe_decimal_enum(struct call *call, const struct value *value)
+{
+    emit_decimal_enum(&call->emitter, value->type->constants, value_signed(value));
+}
+
+void describe_nothing(struct call *call, const struct value *value)
+{
+}
+
+const struct type type_byte = {describe_unsigned, 1};
+
+static bool is_all_zero(const unsigned char *bytes, size_t size)
+{
+    return !size || (!bytes[0] && memcmp(bytes, bytes + 1, size - 1) == 0);
+}
+
+void describe_field(struct call *call, const struct value *holder, const struct field *field)
+{
+    struct cursor cursor = cursor_over(holder->bytes, holder->size);
+
+    /* A structure that carries its own size may stop short of its newer fields. */
+    cursor_take(&cursor, field->offset);
+    const void *bytes = cursor_take(&cursor, field->size);
+    if (!bytes || (field->flags & ONLY_IF_SET && is_all_zero(bytes, field->size)))
+        return;
+
+    struct value value = value_in_memory(field->type, bytes, field->size, holder, holder->source);
+    emit_field(&call->emitter, field->name);
+    describe_value(call, &value);
+}
+
+void describe_fields(struct call *call, const struct value *holder)
+{
+    bool abbreviated = false;
+
+    for (const struct field *field = holder->type->fields; field->name; field++) {
+        if (field->flags & ONLY_VERBOSE && !call->style.verbose)
+            abbreviated = true;
+        else if (!(field->flags & NEVER_SHOWN))
+            describe_field(call, holder, field);
+    }
+    if (abbreviated)
+        emit_abbreviated(&call->emitter);
+}
+
+void describe_struct(struct call *call, const struct value *value)
+{
+    emit_open_struct(&call->emitter);
+    describe_fields(call, value);
+    emit_close(&call->emitter);
+}
+
+void describe_inline_array(struct call *call, const struct value *value)
+{
+    const struct type *element = value->type->element;
+    size_t size = element->size ?: call->word_size;
+    struct cursor cursor = cursor_over(value->bytes, value->size);
+
+    emit_open_list(&call->emitter);
+    for (const void *bytes; (bytes = cursor_take(&cursor, size));) {
+        struct value item = value_in_memory(element, bytes, size, NULL, value->source);
+
+        describe_value(call, &item);
+    }
+    emit_close(&call->emitter);
+}

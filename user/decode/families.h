@@ -1,0 +1,33 @@
+/* The rows of the syscall table, a file for each family. Every list ends with an empty entry. */
+#pragma once
+
+#include "decode/row.h"
+
+extern const struct syscall_row credential_rows[];
+extern const struct syscall_row directory_rows[];
+extern const struct syscall_row exec_rows[];
+extern const struct syscall_row fcntl_rows[];
+extern const struct syscall_row futex_rows[];
+extern const struct syscall_row io_rows[];
+extern const struct syscall_row ioctl_rows[];
+extern const struct syscall_row memory_rows[];
+extern const struct syscall_row open_rows[];
+extern const struct syscall_row path_rows[];
+extern const struct syscall_row poll_rows[];
+extern const struct syscall_row process_rows[];
+extern const struct syscall_row resource_rows[];
+extern const struct syscall_row signal_rows[];
+extern const struct syscall_row socket_rows[];
+extern const struct syscall_row stat_rows[];
+extern const struct syscall_row statfs_rows[];
+extern const struct syscall_row system_rows[];
+extern const struct syscall_row time_rows[];
+extern const struct syscall_row xattr_rows[];
+
+/* From the architecture's folder: calls that only it has, and 32-bit calls that differ. */
+extern const struct syscall_row arch_rows[];
+extern const struct syscall_row compat_rows[];
+
+extern const struct syscall_row *const syscall_families[];
+/* For a 32-bit call, these come first. */
+extern const struct syscall_row *const compat_families[];

@@ -1,0 +1,9 @@
+/* Types that several families of file calls share. */
+#pragma once
+
+#include "decode/scalars.h"
+
+extern const struct type type_open_flags; /* with the access mode: O_RDONLY|O_CLOEXEC */
+extern const struct constants open_flags; /* without it */
+extern const struct constants at_flags;
+extern const struct constants seek_origins;

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "decode/scalars.h"
+
+extern const struct type type_rusage;

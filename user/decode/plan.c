@@ -1,0 +1,179 @@
+#include "decode/plan.h"
+
+#include <assert.h>
+
+#include "decode/describe.h"
+#include "decode/table.h"
+
+struct compiler {
+    struct plan_set *set;
+    struct decode_style style;
+    enum direction phase;
+    bool compat;
+    unsigned argument;
+};
+
+/* The table is ours and fixed, so a unit test of the widest plan shows that there is room. */
+static struct capture_step *add_step(struct compiler *compiler, struct capture_step step)
+{
+    struct plan_set *set = compiler->set;
+
+    assert(set->step_count < CAPTURE_STEPS && step.depth < CAPTURE_DEPTH);
+    set->steps[set->step_count] = step;
+    return &set->steps[set->step_count++];
+}
+
+static void compile_pointer(struct compiler *compiler, const struct type *type,
+                            struct quantity address, unsigned depth, enum direction inherited);
+
+/* Finds the pointers within a value that lies `offset` bytes into an array's element. */
+static void compile_contents(struct compiler *compiler, const struct type *type, unsigned offset,
+                             unsigned size, unsigned depth, enum direction direction)
+{
+    if (type->element && !type->is_aggregate)
+        compile_pointer(compiler, type, (struct quantity){QUANTITY_FIELD, 0, size, 0, offset},
+                        depth, direction);
+
+    for (const struct field *field = type->fields; field && field->name; field++) {
+        uint32_t first = compiler->set->step_count;
+
+        compile_contents(compiler, field->type, offset + field->offset, field->size, depth,
+                         direction);
+        if (field->type->is_aggregate || compiler->set->step_count == first)
+            continue;
+
+        /* Its count lies in its own structure, which may be nested in the element. */
+        struct capture_step *step = &compiler->set->steps[first];
+        step->count.offset += step->count.source == QUANTITY_FIELD ? offset : 0;
+        step->capacity.offset += step->capacity.source == QUANTITY_FIELD ? offset : 0;
+    }
+}
+
+static struct capture_step step_for(const struct compiler *compiler, const struct type *type)
+{
+    uint32_t unit = type->element->size ?: compiler->compat ? sizeof(uint32_t) : sizeof(uint64_t);
+    bool is_single = type->shape == SHAPE_ELEMENTS && !type->count.source;
+    /* One more than is shown tells whether there is more. */
+    uint64_t limit = pointer_limit(type, &compiler->style) + 1;
+
+    return (struct capture_step){
+        .count = is_single ? (struct quantity)FIXED(1) : type->count,
+        .capacity = type->capacity,
+        .unit = unit,
+        .limit = LESSER(limit, CAPTURE_CALL_LIMIT / unit),
+        .shape = type->shape,
+        .argument = compiler->argument,
+    };
+}
+
+static void compile_pointer(struct compiler *compiler, const struct type *type,
+                            struct quantity address, unsigned depth, enum direction inherited)
+{
+    struct plan_set *set = compiler->set;
+    enum direction direction = type->direction & AT_BOTH ? type->direction : inherited;
+    uint32_t first = set->step_count;
+
+    if ((compiler->compat && !type->portable) || (type->only_verbose && !compiler->style.verbose) ||
+        (compiler->style.shallow && type->element != &type_byte))
+        return;
+
+    struct capture_step *step = add_step(compiler, step_for(compiler, type));
+    step->address = address;
+    step->depth = depth;
+    step->flags = direction & EVEN_ON_ERROR ? STEP_ON_ERROR : 0;
+    compile_contents(compiler, type->element, 0, step->unit, depth + 1, direction);
+
+    if (set->step_count > first + 1) {
+        step->jump = set->step_count;
+        add_step(compiler, (struct capture_step){.shape = SHAPE_NEXT_ELEMENT,
+                                                 .unit = step->unit,
+                                                 .jump = first + 1,
+                                                 .depth = depth});
+    } else if (!(direction & compiler->phase)) {
+        set->step_count = first;
+    }
+}
+
+static uint16_t compile_phase(struct compiler *compiler, const struct syscall_row *row,
+                              enum direction phase)
+{
+    struct plan_set *set = compiler->set;
+    uint32_t first = set->step_count;
+
+    compiler->phase = phase;
+    for (unsigned i = 0; i < SYSCALL_ARGS && row->args[i]; i++) {
+        const struct type *type = row->args[i];
+        struct quantity address = {type->stack_offset ? QUANTITY_STACK : QUANTITY_ARGUMENT, i, 8, 0,
+                                   type->stack_offset};
+
+        compiler->argument = i;
+        if (type->element)
+            compile_pointer(compiler, type, address, 0, AT_ENTRY);
+    }
+    if (set->step_count == first)
+        return 0;
+    set->steps[set->step_count - 1].flags |= STEP_LAST;
+    return first;
+}
+
+static struct capture_plan compile_row(struct compiler *compiler, const struct syscall_row *row)
+{
+    struct capture_plan plan = {.traced = true};
+
+    if (!compiler->style.raw) {
+        plan.entry = compile_phase(compiler, row, AT_ENTRY);
+        plan.exit = compile_phase(compiler, row, AT_EXIT);
+    }
+    return plan;
+}
+
+static void compile_variants(struct compiler *compiler, const struct syscall_row *row,
+                             uint32_t slot)
+{
+    struct plan_set *set = compiler->set;
+    struct capture_plan *plain = &set->plans[slot];
+
+    for (const struct syscall_variant *const *table = row->selector->tables; *table; table++) {
+        for (const struct syscall_variant *variant = *table; variant->row.name; variant++) {
+            struct capture_plan plan = compile_row(compiler, &variant->row);
+
+            if (plan.entry == plain->entry && plan.exit == plain->exit)
+                continue;
+            assert(set->variant_count < CAPTURE_VARIANTS);
+            set->variant_keys[set->variant_count] =
+                (struct variant_key){slot, variant->first, variant->second};
+            set->variants[set->variant_count++] = plan;
+            table_set_selector(row, plain);
+        }
+    }
+}
+
+struct plan_set *plan_compile(const struct selection *selection)
+{
+    struct plan_set *set = NEW(struct plan_set);
+
+    set->step_count = 1; /* step 0 stands for none */
+    for (uint32_t slot = 0; slot < SYSCALL_SLOTS; slot++) {
+        const struct syscall_row *row = table_row(slot);
+        struct compiler compiler = {set, selection_style(selection, slot),
+                                    .compat = slot >= SYSCALL_NUMBERS};
+
+        if (!selection->traced.has[slot])
+            continue;
+        set->plans[slot] = compile_row(&compiler, row);
+        if (row->selector)
+            compile_variants(&compiler, row, slot);
+    }
+    return set;
+}
+
+const struct capture_plan *plan_for(const struct plan_set *set, uint32_t slot, const __u64 *args)
+{
+    const struct capture_plan *plan = &set->plans[slot];
+    struct variant_key key = variant_key_of(plan, slot, args);
+
+    for (uint32_t i = 0; plan->has_variants && i < set->variant_count; i++)
+        if (memcmp(&set->variant_keys[i], &key, sizeof(key)) == 0)
+            return &set->variants[i];
+    return plan;
+}

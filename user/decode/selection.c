@@ -1,0 +1,154 @@
+#include "decode/selection.h"
+
+#include <errno.h>
+#include <regex.h>
+
+#include "base/cleanup.h"
+#include "base/log.h"
+#include "base/nearest.h"
+#include "base/parse.h"
+#include "decode/table.h"
+
+void selection_init(struct selection *selection)
+{
+    *selection = (struct selection){
+        .string_limit = DEFAULT_STRING_LIMIT,
+        .signals = UINT64_MAX,
+        .outcomes = OUTCOME_ANY,
+    };
+    for (size_t slot = 0; slot < SYSCALL_SLOTS; slot++)
+        selection->traced.has[slot] = selection->abbreviated.has[slot] =
+            selection->dereferenced.has[slot] = true;
+}
+
+struct call_filter selection_filter(const struct selection *selection)
+{
+    return (struct call_filter){
+        .min_duration_ns = selection->min_duration_ns,
+        .outcomes = selection->outcomes,
+        .by_number = memchr(selection->traced.has, false, SYSCALL_SLOTS) != NULL,
+    };
+}
+
+/* Passes each item to `add`, and says whether the set that they make is to be inverted. */
+static int parse_list(const char *list, int (*add)(void *set, const char *item), void *set,
+                      bool *inverted)
+{
+    size_t marks = strspn(list, "!");
+    AUTO_FREE char *copy = alloc_string(list + marks);
+    bool is_all = strcasecmp(copy, "all") == 0;
+    char *rest;
+    int error = 0;
+
+    *inverted = marks % 2 != is_all;
+    if (is_all || strcasecmp(copy, "none") == 0)
+        return 0;
+
+    char *item = strtok_r(copy, ", ", &rest);
+    if (!item)
+        return log_error(EINVAL, "-e: the list is empty; give names between commas, or 'none'");
+    for (; item && !error; item = strtok_r(NULL, ", ", &rest))
+        error = add(set, item);
+    return error;
+}
+
+static const struct {
+    const char *name;
+    uint32_t class;
+    bool works_bare; /* older strace took it without the "%" */
+} classes[] = {
+    {"file", CLASS_FILE, true},
+    {"desc", CLASS_DESC, true},
+    {"process", CLASS_PROCESS, true},
+    {"network", CLASS_NETWORK, true},
+    {"net", CLASS_NETWORK},
+    {"signal", CLASS_SIGNAL, true},
+    {"ipc", CLASS_IPC, true},
+    {"memory", CLASS_MEMORY, true},
+    {"creds", CLASS_CREDS},
+    {"clock", CLASS_CLOCK},
+    {"pure", CLASS_PURE},
+    {"stat", CLASS_STAT},
+    {"lstat", CLASS_LSTAT},
+    {"fstat", CLASS_FSTAT},
+    {"%stat", CLASS_ANY_STAT},
+    {"statfs", CLASS_STATFS},
+    {"fstatfs", CLASS_FSTATFS},
+    {"%statfs", CLASS_ANY_STATFS},
+};
+
+static uint32_t class_named(const char *item)
+{
+    bool marked = *item == '%';
+
+    for (size_t i = 0; i < COUNT_OF(classes); i++)
+        if ((marked || classes[i].works_bare) && strcasecmp(classes[i].name, item + marked) == 0)
+            return classes[i].class;
+    return 0;
+}
+
+static int reject_syscall(const char *item)
+{
+    struct nearest nearest = {.wanted = item};
+
+    if (*item == '%')
+        return log_error(EINVAL,
+                         "'%s' is not a class of system calls; `man sonde-strace` lists "
+                         "them",
+                         item);
+    if (*item == '/')
+        return log_error(EINVAL, "no system call matches '%s'; put '?' before it to allow that",
+                         item);
+    for (uint32_t slot = 0; slot < SYSCALL_SLOTS; slot++)
+        if (table_name(slot))
+            nearest_offer(&nearest, table_name(slot));
+    if (nearest.best)
+        return log_error(EINVAL, "'%s' is not a system call; did you mean '%s'?", item,
+                         nearest.best);
+    return log_error(EINVAL, "'%s' is not a system call; `man syscalls` lists them", item);
+}
+
+static int add_syscalls(void *context, const char *item)
+{
+    struct syscall_set *set = context;
+    bool excused = *item == '?';
+    bool found = false;
+    uint64_t number;
+    regex_t pattern;
+
+    item += strspn(item, "?");
+
+    bool is_pattern = *item == '/';
+    bool is_number = parse_number(item, 0, SYSCALL_NUMBERS - 2, &number);
+    bool is_all = strcasecmp(item, "all") == 0;
+    uint32_t class = class_named(item);
+
+    if (is_pattern && regcomp(&pattern, item + 1, REG_EXTENDED | REG_NOSUB) != 0)
+        return log_error(EINVAL, "'%s' is not an extended regular expression; see `man 7 regex`",
+                         item + 1);
+    for (uint32_t slot = 0; slot < SYSCALL_SLOTS; slot++) {
+        const char *name = table_name(slot);
+        bool matches = is_all || (is_number && slot % SYSCALL_NUMBERS == number) ||
+                       table_row(slot)->classes & class ||
+                       (name && (is_pattern ? regexec(&pattern, name, 0, NULL, 0) == 0
+                                            : strcasecmp(name, item) == 0));
+
+        set->has[slot] |= matches;
+        found |= matches;
+    }
+    if (is_pattern)
+        regfree(&pattern);
+    return found || excused ? 0 : reject_syscall(item);
+}
+
+int selection_parse_syscalls(struct syscall_set *set, const char *list)
+{
+    bool inverted;
+
+    *set = (struct syscall_set){};
+
+    int error = parse_list(list, add_syscalls, set, &inverted);
+    for (size_t slot = 0; slot < SYSCALL_SLOTS; slot++)
+        set->has[slot] ^= inverted;
+    return error;
+}

@@ -1,0 +1,49 @@
+/* Which calls are traced, and how fully each is decoded. */
+#pragma once
+
+#include "decode/call.h"
+
+struct syscall_set {
+    bool has[SYSCALL_SLOTS];
+};
+
+struct selection {
+    struct syscall_set traced;
+    struct syscall_set abbreviated;
+    struct syscall_set dereferenced;
+    struct syscall_set raw;
+    uint32_t string_limit;
+    uint64_t signals; /* bit 0 is signal 1 */
+    uint32_t outcomes;
+    uint64_t min_duration_ns;
+};
+
+/* Everything, as strace shows it by default. */
+void selection_init(struct selection *selection);
+
+static inline struct decode_style selection_style(const struct selection *selection, uint32_t slot)
+{
+    return (struct decode_style){
+        .string_limit = selection->string_limit,
+        .verbose = !selection->abbreviated.has[slot],
+        .shallow = !selection->dereferenced.has[slot],
+        .raw = selection->raw.has[slot],
+    };
+}
+
+/* A call that may yet be filtered out by how it ends cannot be shown while it is in flight. */
+static inline bool selection_shows_entries(const struct selection *selection)
+{
+    return selection->outcomes == OUTCOME_ANY && !selection->min_duration_ns;
+}
+
+/* The part of it that a probe applies at a call's end. */
+struct call_filter selection_filter(const struct selection *selection);
+
+/*
+ * These read strace's lists: items between commas, with "!" in front for all but those, or "all" or
+ * "none". They replace the set, or log why they cannot.
+ */
+
+/* Items are names, numbers, %classes and /regular expressions; "?" in front excuses no match. */
+int selection_parse_syscalls(struct syscall_set *set, const char *list);

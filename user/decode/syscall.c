@@ -1,0 +1,82 @@
+#include "decode/syscall.h"
+
+#include "decode/describe.h"
+#include "decode/errors.h"
+#include "decode/table.h"
+
+void syscall_add_name(struct strbuf *out, const struct syscall_record *record)
+{
+    const char *name = table_name(slot_of_record(record));
+
+    if (name) {
+        strbuf_add_string(out, name);
+    } else {
+        strbuf_add_string(out, "syscall_");
+        strbuf_add_hex(out, (int32_t)record->number);
+    }
+}
+
+void syscall_describe_arguments(struct call *call)
+{
+    uint32_t slot = slot_of_record(call->record);
+    const struct syscall_row *row =
+        call->style.raw ? table_row(slot) : table_variant(slot, call->args);
+
+    call->row = row;
+    if (row->describe && !call->style.raw) {
+        row->describe(call);
+        return;
+    }
+    for (unsigned i = 0; i < SYSCALL_ARGS && row->args[i]; i++) {
+        if (call->style.raw)
+            emit_hex(&call->emitter, call->args[i]);
+        else
+            describe_argument(call, i);
+    }
+}
+
+void result_open_note(struct call *call, const char *separator)
+{
+    emit_open_function(&call->emitter, "");
+    call->emitter.levels[call->emitter.depth].separator = separator;
+}
+
+static void describe_error(struct call *call)
+{
+    struct emitter *emitter = &call->emitter;
+    int error = (int)-call->result;
+    const char *name = error_name(error);
+
+    emit_word(emitter, error_restarts(error) ? "?" : "-1");
+    if (name)
+        emit_word(emitter, name);
+    result_open_note(call, " ");
+    if (!name)
+        emit_wordf(emitter, "errno %d", error);
+    else
+        emit_word(emitter, error_text(error));
+    emit_close(emitter);
+}
+
+void syscall_describe_result(struct call *call)
+{
+    struct emitter *emitter = &call->emitter;
+    const struct type *type = call->row->result;
+    uint64_t bits = call->abi == ABI_COMPAT ? (uint32_t)call->result : (uint64_t)call->result;
+
+    if (!call->failed && !type && !call->style.raw && call->row->name) {
+        emit_unsigned(emitter, bits);
+        return;
+    }
+
+    emit_open_phrase(emitter, " ");
+    if (!call->returned)
+        emit_word(emitter, "?");
+    else if (call->failed)
+        describe_error(call);
+    else if (type && !call->style.raw)
+        describe_as(call, type, bits);
+    else
+        emit_hex(emitter, bits);
+    emit_close(emitter);
+}

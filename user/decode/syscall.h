@@ -1,0 +1,18 @@
+/* Describes a whole call. The caller begins and ends the call's emitter around each of these. */
+#pragma once
+
+#include "decode/call.h"
+
+/* Appends the name, or "syscall_0x1ff" for a number that has none. */
+void syscall_add_name(struct strbuf *out, const struct syscall_record *record);
+
+void syscall_describe_arguments(struct call *call);
+
+/* What follows "= " in the text. */
+void syscall_describe_result(struct call *call);
+
+/*
+ * For a result's describer, after the number: opens brackets for words about it, as in
+ * "1 (flags FD_CLOEXEC)", with `separator` between them. emit_close() ends them.
+ */
+void result_open_note(struct call *call, const char *separator);

@@ -1,0 +1,84 @@
+#include "decode/table.h"
+
+#include "arch/syscalls.h"
+#include "base/array.h"
+#include "decode/families.h"
+#include "decode/scalars.h"
+
+static const struct syscall_row undecoded = {
+    .args = {&type_hex, &type_hex, &type_hex, &type_hex, &type_hex, &type_hex},
+};
+
+static const struct syscall_row *rows_by_slot[SYSCALL_SLOTS];
+
+const char *table_name(uint32_t slot)
+{
+    return arch_syscall_names[slot / SYSCALL_NUMBERS][slot % SYSCALL_NUMBERS];
+}
+
+static int compare_names(const void *first, const void *second)
+{
+    const struct syscall_row *const *a = first, *const *b = second;
+
+    return strcmp((*a)->name, (*b)->name);
+}
+
+/* Gives each slot from `first_slot` on that has no row yet the one with its name. */
+static void assign_rows(const struct syscall_row *const *families, uint32_t first_slot)
+{
+    ARRAY(const struct syscall_row *) sorted = {};
+
+    for (; *families; families++)
+        for (const struct syscall_row *row = *families; row->name; row++)
+            ARRAY_PUSH(&sorted, row);
+    ARRAY_SORT(&sorted, compare_names);
+
+    for (uint32_t slot = first_slot; slot < SYSCALL_SLOTS && sorted.count; slot++) {
+        const struct syscall_row *wanted = &(struct syscall_row){.name = table_name(slot)};
+
+        if (!wanted->name || rows_by_slot[slot])
+            continue;
+
+        const struct syscall_row **found =
+            bsearch(&wanted, sorted.items, sorted.count, sizeof(wanted), compare_names);
+        rows_by_slot[slot] = found ? *found : NULL;
+    }
+    ARRAY_FREE(&sorted);
+}
+
+const struct syscall_row *table_row(uint32_t slot)
+{
+    static bool assigned;
+
+    if (UNLIKELY(!assigned)) {
+        assign_rows(compat_families, syscall_slot(ABI_COMPAT, 0));
+        assign_rows(syscall_families, 0);
+        assigned = true;
+    }
+    return rows_by_slot[slot] ?: &undecoded;
+}
+
+void table_set_selector(const struct syscall_row *row, struct capture_plan *plan)
+{
+    plan->has_variants = true;
+    plan->selector = row->selector->argument;
+    plan->selector_mask = row->selector->mask ?: UINT32_MAX;
+    plan->second_selector = row->selector->second_argument ?: NO_ARGUMENT;
+}
+
+const struct syscall_row *table_variant(uint32_t slot, const uint64_t *args)
+{
+    const struct syscall_row *row = table_row(slot);
+    struct capture_plan plan;
+
+    if (!row->selector)
+        return row;
+    table_set_selector(row, &plan);
+
+    struct variant_key key = variant_key_of(&plan, slot, (const __u64 *)args);
+    for (const struct syscall_variant *const *table = row->selector->tables; *table; table++)
+        for (const struct syscall_variant *variant = *table; variant->row.name; variant++)
+            if (variant->first == key.first && variant->second == key.second)
+                return &variant->row;
+    return row;
+}

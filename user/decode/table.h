@@ -1,0 +1,20 @@
+/* The syscall table, by slot. The rows themselves are in decode/family/. */
+#pragma once
+
+#include "decode/row.h"
+
+/* NULL for a number that is no syscall. */
+const char *table_name(uint32_t slot);
+/* Never NULL: a call without a row of its own gets one with six numbers. */
+const struct syscall_row *table_row(uint32_t slot);
+/* The variant of the slot's row that these arguments select, or the row itself. */
+const struct syscall_row *table_variant(uint32_t slot, const uint64_t *args);
+
+/* Says in the plan which arguments select the row's variants. */
+void table_set_selector(const struct syscall_row *row, struct capture_plan *plan);
+
+static inline uint32_t slot_of_record(const struct syscall_record *record)
+{
+    return syscall_slot(record->header.flags & SYSCALL_COMPAT ? ABI_COMPAT : ABI_NATIVE,
+                        record->number);
+}

@@ -1,0 +1,8 @@
+#pragma once
+
+#include "decode/selection.h"
+#include "probe/probe.h"
+
+/* Sums the selected calls in the kernel, and sends the sums at the end. `selection` must outlive
+ * it. */
+struct probe *syscall_count_new(const struct selection *selection);

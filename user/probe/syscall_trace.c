@@ -1,0 +1,129 @@
+#include "probe/syscall_trace.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "decode/plan.h"
+#include "probe/iterator.h"
+#include "probe/loader.h"
+#include "probe/ring.h"
+#include "probe/tracker.h"
+#include "syscall_trace.skel.h"
+
+#define PURPOSE "trace system calls"
+#define TICK_MS 20
+#define ANNOUNCE_AFTER_NS (10 * NS_PER_MS)
+/* A sweep visits every task on the machine, so where there are very many it comes less often. */
+#define SWEEP_REST_FACTOR 20
+
+struct syscall_trace {
+    struct probe probe;
+    const struct selection *selection;
+    bool announce;
+    struct syscall_trace_bpf *skeleton;
+    struct plan_set *plans;
+    struct ring ring;
+    uint64_t next_sweep;
+};
+
+static struct syscall_trace *trace_of(struct probe *probe)
+{
+    return CONTAINER_OF(probe, struct syscall_trace, probe);
+}
+
+static int install_plans(struct syscall_trace *trace)
+{
+    struct syscall_trace_bpf *skeleton = trace->skeleton;
+    const struct plan_set *plans = trace->plans = plan_compile(trace->selection);
+    __u32 count = plans->variant_count;
+
+    memcpy(skeleton->bss->plans, plans->plans, sizeof(plans->plans));
+    memcpy(skeleton->bss->steps, plans->steps, plans->step_count * sizeof(plans->steps[0]));
+
+    int error = bpf_map_update_batch(bpf_map__fd(skeleton->maps.variants), plans->variant_keys,
+                                     plans->variants, &count, NULL);
+    return error ? log_error(error, "cannot " PURPOSE ": %m; run `sonde doctor`") : 0;
+}
+
+static int attach(struct probe *probe, const struct target *target)
+{
+    struct syscall_trace *trace = trace_of(probe);
+    struct syscall_trace_bpf *skeleton = trace->skeleton = syscall_trace_bpf__open();
+
+    if (!skeleton)
+        return log_error(errno, "cannot " PURPOSE ": %m; add --debug for the details");
+    skeleton->rodata->call_filter = selection_filter(trace->selection);
+    skeleton->rodata->reported_signals = trace->selection->signals;
+    skeleton->rodata->announce_after_ns = trace->announce ? ANNOUNCE_AFTER_NS : 0;
+    bpf_program__set_autoload(skeleton->progs.sweep, trace->announce);
+
+    int error = tracker_configure(skeleton->obj, &skeleton->rodata->target_settings, target);
+    error = error ?: loader_load(skeleton->skeleton, PURPOSE);
+    error = error ?: install_plans(trace);
+    error = error ?: ring_open(&trace->ring, skeleton->maps.ring);
+    error = error ?: loader_attach(skeleton->skeleton, PURPOSE);
+    error = error ?: tracker_enrol(skeleton->obj, &skeleton->bss->target_counters, target);
+    probe->wake_fd = bpf_map__fd(skeleton->maps.ring);
+    return error;
+}
+
+static int sweep_if_due(struct syscall_trace *trace)
+{
+    CLEANUP(strbuf_free) struct strbuf nothing = {};
+    uint64_t start = clock_now_ns();
+
+    if (!trace->announce || start < trace->next_sweep ||
+        !__atomic_exchange_n(&trace->skeleton->bss->sweep_needed, false, __ATOMIC_SEQ_CST))
+        return 0;
+
+    int error = iterator_run(trace->skeleton->links.sweep, &nothing);
+    uint64_t rest = SWEEP_REST_FACTOR * (clock_now_ns() - start);
+
+    trace->next_sweep = start + GREATER(rest, TICK_MS * NS_PER_MS);
+    return error ? log_error(error, "cannot look for blocked calls: %m; run `sonde doctor`") : 0;
+}
+
+static int poll_ring(struct probe *probe, struct record_sink *sink)
+{
+    struct syscall_trace *trace = trace_of(probe);
+
+    return sweep_if_due(trace) ?: ring_drain(&trace->ring, sink);
+}
+
+static bool target_gone(struct probe *probe)
+{
+    return tracker_is_empty(&trace_of(probe)->skeleton->bss->target_counters);
+}
+
+static int stop(struct probe *probe, struct record_sink *sink)
+{
+    struct syscall_trace *trace = trace_of(probe);
+
+    /* First the exits: with no entries, each would look like a call that began before the attach.
+     */
+    bpf_link__destroy(TAKE(trace->skeleton->links.syscall_exit));
+    syscall_trace_bpf__detach(trace->skeleton);
+    return ring_drain(&trace->ring, sink)
+               ?: loader_send_losses(trace->skeleton->obj, trace->skeleton->bss->losses, sink);
+}
+
+static void destroy(struct probe *probe)
+{
+    struct syscall_trace *trace = trace_of(probe);
+
+    ring_close(&trace->ring);
+    syscall_trace_bpf__destroy(trace->skeleton);
+    free(trace->plans);
+    free(trace);
+}
+
+struct probe *syscall_trace_new(const struct selection *selection, bool announce)
+{
+    static const struct probe_ops ops = {attach, poll_ring, target_gone, stop, destroy, TICK_MS};
+    struct syscall_trace *trace = NEW(struct syscall_trace);
+
+    *trace = (struct syscall_trace){{&ops}, selection, announce};
+    return &trace->probe;
+}

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "decode/selection.h"
+#include "probe/probe.h"
+
+/*
+ * Sends a record for each selected call and signal, and for each thread's start and end. With
+ * `announce`, a call that blocks also gets one while it is in flight. `selection` must outlive it.
+ */
+struct probe *syscall_trace_new(const struct selection *selection, bool announce);

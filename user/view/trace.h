@@ -1,0 +1,40 @@
+/*
+ * Turns the records of a syscall trace into events in the order that a reader expects: it joins
+ * each call to the memory that was sent ahead of it, and puts an ignored signal after the call it
+ * met.
+ */
+#pragma once
+
+#include "base/idmap.h"
+#include "decode/selection.h"
+#include "record/sink.h"
+
+/* Any of these may be NULL. `call` comes loaded, with its style set and its emitter not begun. */
+struct trace_listener {
+    /* A call in flight, a finished one, or with `resumed` the end of one that was shown in flight.
+     */
+    void (*call)(struct trace_listener *listener, struct call *call, bool resumed);
+    void (*signal)(struct trace_listener *listener, struct call *call,
+                   const struct signal_record *signal);
+    void (*thread_began)(struct trace_listener *listener, const struct thread_record *thread);
+    void (*thread_ended)(struct trace_listener *listener, const struct thread_record *thread);
+    void (*lost)(struct trace_listener *listener, const struct lost_record *loss);
+};
+
+struct trace {
+    const struct selection *selection;
+    struct trace_listener *listener;
+    int64_t realtime_offset_ns; /* from a record's time to the wall clock */
+
+    struct idmap threads;
+    struct trace_thread *latest; /* spares most records the lookup */
+    size_t held_signals;
+    struct call call;
+};
+
+void trace_accept(struct trace *trace, const struct record_header *record);
+
+/* Gives up waiting for the calls of signals that arrived before `time`. */
+void trace_release_signals(struct trace *trace, uint64_t time);
+
+void trace_free(struct trace *trace);
