@@ -62,6 +62,8 @@ enum loss_reason {
     LOSS_CALL_TIMES = 7, /* a call was counted, but its end was not seen */
     LOSS_SUMMARY = 8,    /* a table of sums was full */
     LOSS_CALL_SITES = 9, /* a place that makes calls could not be probed */
+    LOSS_PROGRAMS = 10,  /* an exec led to code without probes */
+    LOSS_PROCESSES = 11, /* the kernel dropped the probes when the main thread exited */
     LOSS_REASON_COUNT,
 };
 

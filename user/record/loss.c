@@ -23,6 +23,14 @@ static const struct loss_words words[LOSS_REASON_COUNT] = {
     [LOSS_CALL_SITES] = {"call-sites", "call sites",
                          "they cannot be probed safely, so calls made there are not counted",
                          "--debug names their functions"},
+    [LOSS_PROGRAMS] = {"programs", "programs",
+                       "the target ran another by exec or never reached its entry point, and only "
+                       "the first program's calls are counted",
+                       "run sonde on the last program itself"},
+    [LOSS_PROCESSES] =
+        {"processes", "processes",
+         "this kernel drops uprobes when the main thread exits, so later calls are not counted",
+         "use Linux 6.10 or later"},
 };
 
 const struct loss_words *loss_describe(uint32_t reason)
