@@ -1,0 +1,79 @@
+"""Reads strace's text, and runs a program under both tools to compare it."""
+
+import difflib
+import os
+import re
+import shutil
+from pathlib import Path
+
+from harness import SONDE, run, sonde
+
+TOOLS = {"strace": ["strace"], "sonde": [SONDE, "strace"]}
+ADDRESS = re.compile(r"\b0x(5[56]|7[ef])[0-9a-f]{10}\b")
+TIMES = re.compile(r"\b(si_[us]time|tms_c?[us]time)=\d+( /\* [\d.]+ s \*/)?"
+                   r"|\b(ru_[us]time)=\{[^}]*\}")
+RANDOM_BYTES = re.compile(r'(?<=^getrandom\(")(\\x..)+')
+
+
+def trace(*arguments, **options):
+    """The lines of `sonde strace -o FILE ARGUMENTS`."""
+    sonde("strace", "-o", "trace.txt", *arguments, **options)
+    return Path("trace.txt").read_text().splitlines()
+
+
+def squeezed(line):
+    """Without the padding before the result."""
+    return re.sub(r"\) +(= [^\"]*)$", r") \1", line)
+
+
+def by_thread(text):
+    """Each thread's lines from `-f -o`, in order of appearance, with split calls joined again."""
+    threads = {}
+    for line in text.splitlines():
+        tid, rest = line.split(None, 1)
+        lines = threads.setdefault(int(tid), [])
+        if (resumed := re.match(r"<\.\.\. \w+ resumed>", rest)) and lines:
+            rest = lines.pop().removesuffix(" <unfinished ...>") + rest[resumed.end():]
+        lines.append(squeezed(rest))
+    return threads
+
+
+def masked(line, ids):
+    line = ADDRESS.sub("ADDRESS", line)
+    line = TIMES.sub(lambda match: f"{match[1] or match[3]}=TIME", line)
+    line = RANDOM_BYTES.sub(lambda match: "?" * (len(match[0]) // 4), line)
+    line = re.sub(r"^(getppid\(\)|times\(.*\)) = \d+", r"\1 = VARIES", line)
+    return re.sub(r"\b\d+\b", lambda match: "ID" if int(match[0]) in ids else match[0], line)
+
+
+def traced_by_both(*command, flags=(), prepare=None, **options):
+    """Each tool's lines, thread after thread, with addresses, ids and times masked.
+
+    The command runs in the same, fresh directory for each, which `prepare` may fill.
+    """
+    directory = Path("work").resolve()
+    options = {"env": {"PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8", "HOME": str(directory)},
+               "status": None, **options}
+    results = {}
+    for name, tool in TOOLS.items():
+        shutil.rmtree(directory, ignore_errors=True)
+        directory.mkdir()
+        if prepare:
+            prepare(directory)
+        output = directory.parent / f"{name}.txt"
+        result = run(*tool, "-f", "-o", output, *flags, *command, cwd=directory, **options)
+        assert output.exists(), result.stderr
+        threads = by_thread(output.read_text())
+        results[name] = [masked(line, threads) for lines in threads.values() for line in lines]
+    return results["strace"], results["sonde"]
+
+
+def differences(expected, actual):
+    return "\n".join(difflib.unified_diff(expected, actual, "strace", "sonde", n=0, lineterm=""))
+
+
+def counts(table):
+    """{name: (calls, errors)} from the table of -c, without the total."""
+    rows = [line.split() for line in table.splitlines() if re.match(r" *\d+\.\d\d ", line)]
+    return {row[-1]: (int(row[3]), int(row[4]) if len(row) == 6 else 0)
+            for row in rows if row[-1] != "total"}
