@@ -79,7 +79,7 @@ int BPF_PROG(count_exit, struct pt_regs *regs, long result)
         entered = entered == NO_CALL_YET ? attach_time : now;
     }
 
-    bool failed = is_error(thread->slot >= SYSCALL_NUMBERS ? (int)result : result);
+    bool failed = result_is_error(thread->slot >= SYSCALL_NUMBERS ? (int)result : result);
     if (passes_filter(failed ? OUTCOME_FAILED : OUTCOME_SUCCEEDED, now - entered) &&
         !is_killed_in_call(task, result))
         add_call(thread->slot, failed, now - entered);

@@ -167,7 +167,7 @@ int BPF_PROG(syscall_exit, struct pt_regs *regs, long result)
         walk->record.header.flags |= SYSCALL_ENTRY_UNSEEN;
         walk->faulted = true;
     }
-    if (walk->record.header.flags & SYSCALL_COMPAT && is_error((int)result))
+    if (walk->record.header.flags & SYSCALL_COMPAT && result_is_error((int)result))
         result = (int)result;
     if (is_killed_in_call(task, result)) {
         send_unfinished_call(walk);
@@ -176,7 +176,7 @@ int BPF_PROG(syscall_exit, struct pt_regs *regs, long result)
 
     walk->record.result = result;
     walk->record.duration_ns = bpf_ktime_get_ns() - walk->record.header.time;
-    if (!passes_filter(is_error(result) ? OUTCOME_FAILED : OUTCOME_SUCCEEDED,
+    if (!passes_filter(result_is_error(result) ? OUTCOME_FAILED : OUTCOME_SUCCEEDED,
                        walk->record.duration_ns))
         return 0;
 
@@ -184,7 +184,7 @@ int BPF_PROG(syscall_exit, struct pt_regs *regs, long result)
     if (walk->faulted && thread->entry_step)
         walk_run(walk, thread->entry_step, CAPTURED_AT_ENTRY, false);
     if (thread->exit_step)
-        walk_run(walk, thread->exit_step, CAPTURED_AT_EXIT, is_error(result));
+        walk_run(walk, thread->exit_step, CAPTURED_AT_EXIT, result_is_error(result));
     send_call(walk);
     return 0;
 }
@@ -226,6 +226,7 @@ __noinline int announce(struct thread *thread)
     }
     copy->header.kind = RECORD_SYSCALL_ENTERED;
     copy->header.size = size;
+    copy->header.flags |= walk->faulted ? SYSCALL_UNREAD : 0;
     copy->duration_ns = copy->result = 0;
     bpf_ringbuf_submit(copy, BPF_RB_NO_WAKEUP);
     thread->announced = time;
@@ -260,7 +261,7 @@ static __always_inline void announce_blocked(struct thread *thread, struct task_
     record->header = header_for(thread, RECORD_SYSCALL_ENTERED, sizeof(*record));
     record->duration_ns = record->result = 0;
     describe_call(record, thread, task, regs, number);
-    record->header.flags |= SYSCALL_ENTRY_UNSEEN;
+    record->header.flags |= SYSCALL_ENTRY_UNSEEN | SYSCALL_UNREAD;
     if (arch_is_in_syscall(regs) && !is_excluded(task, number) && !thread->walk.record.header.time)
         bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
     else

@@ -39,7 +39,6 @@ enum bpf_map_type {
 #define PF_KTHREAD 0x200000
 #define SIGNAL_GROUP_EXIT 0x4
 #define MAX_PID_NS_LEVEL 32
-#define MAX_ERRNO 4095
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 

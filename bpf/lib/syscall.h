@@ -5,8 +5,6 @@
 
 #define SIGKILL 9
 #define EINTR 4
-#define ERESTARTSYS 512
-#define ERESTART_RESTARTBLOCK 516
 
 const volatile struct call_filter call_filter;
 
@@ -38,11 +36,6 @@ static __always_inline struct thread *calling_thread(struct task_struct *task, l
         return NULL;
     thread->target.state = THREAD_TRACED;
     return thread;
-}
-
-static __always_inline bool is_error(long result)
-{
-    return (unsigned long)result >= (unsigned long)-MAX_ERRNO;
 }
 
 /*

@@ -13,7 +13,6 @@
 
 #include "sonde/capture_state.h"
 
-#define WALK_PAGE_BYTES 4096
 #define WALK_MAX_STEPS 65536
 #define WALK_MAX_PIECES (1 << 20)
 
@@ -65,7 +64,7 @@ static inline long walk_piece_of_list(struct capture_walk *walk, __u8 *to, __u64
 /* A piece stays within one page, so that what precedes an unreadable page is kept. */
 static inline long walk_piece_of_bytes(struct capture_walk *walk, __u8 *to, __u64 size, __u64 from)
 {
-    __u64 in_page = WALK_PAGE_BYTES - from % WALK_PAGE_BYTES;
+    __u64 in_page = CAPTURE_PAGE_BYTES - from % CAPTURE_PAGE_BYTES;
 
     if (size > in_page)
         size = in_page;

@@ -16,7 +16,21 @@ enum syscall_flags {
     SYSCALL_COMPAT = 1 << 0,       /* made through ABI_COMPAT */
     SYSCALL_NO_RETURN = 1 << 1,    /* the thread ended in it */
     SYSCALL_ENTRY_UNSEEN = 1 << 2, /* began before the attach, or seccomp denied it */
+    SYSCALL_UNREAD = 1 << 3, /* in flight, and some of its memory could not be read at the entry */
 };
+
+#define MAX_ERRNO 4095
+
+static inline _Bool result_is_error(__s64 result)
+{
+    return (__u64)result >= (__u64)-MAX_ERRNO;
+}
+
+/* The errors by which the kernel restarts a call. A tracer sees them, and the program does not. */
+#define ERESTARTSYS 512
+#define ERESTARTNOINTR 513
+#define ERESTARTNOHAND 514
+#define ERESTART_RESTARTBLOCK 516
 
 /*
  * RECORD_SYSCALL is a finished call, and RECORD_SYSCALL_ENTERED one still in flight. The header's

@@ -2,8 +2,6 @@
 
 #include "base/cursor.h"
 
-#define MAX_ERRNO 4095
-
 /* By address, then in the order of their copying. */
 static int compare_captures(const void *first, const void *second)
 {
@@ -42,7 +40,7 @@ void call_load(struct call *call, const struct syscall_record *record, const voi
     call->word_size = compat ? sizeof(uint32_t) : sizeof(uint64_t);
     call->returned =
         record->header.kind == RECORD_SYSCALL && !(record->header.flags & SYSCALL_NO_RETURN);
-    call->failed = !call->returned || (record->result < 0 && record->result >= -MAX_ERRNO);
+    call->failed = !call->returned || result_is_error(record->result);
     call->split = SIZE_MAX;
     call->missed_memory = false;
     index_captures(call, cursor_over(stream, stream_size));

@@ -74,8 +74,3 @@ static inline bool call_failed_with(const struct call *call, int error)
 {
     return call->returned && call->result == -error;
 }
-
-#define ERESTARTSYS 512
-#define ERESTARTNOINTR 513
-#define ERESTARTNOHAND 514
-#define ERESTART_RESTARTBLOCK 516

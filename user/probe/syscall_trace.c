@@ -5,7 +5,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "decode/plan.h"
+#include "decode/walk.h"
+#include "os/process_memory.h"
 #include "probe/iterator.h"
 #include "probe/loader.h"
 #include "probe/ring.h"
@@ -26,6 +27,10 @@ struct syscall_trace {
     struct plan_set *plans;
     struct ring ring;
     uint64_t next_sweep;
+
+    /* Stands between the ring and the run's sink. */
+    struct record_sink completer;
+    struct record_sink *next;
 };
 
 static struct syscall_trace *trace_of(struct probe *probe)
@@ -85,11 +90,48 @@ static int sweep_if_due(struct syscall_trace *trace)
     return error ? log_error(error, "cannot look for blocked calls: %m; run `sonde doctor`") : 0;
 }
 
+struct thread_reader {
+    struct memory_reader reader;
+    pid_t tid;
+};
+
+static bool read_thread(struct memory_reader *reader, void *to, size_t size, uint64_t address)
+{
+    return process_memory_read(CONTAINER_OF(reader, struct thread_reader, reader)->tid, to, size,
+                               address);
+}
+
+/* BPF reads only the running task, so a blocked call's missing memory is read from here. */
+static int complete_and_forward(struct record_sink *sink, const struct record_header *record)
+{
+    struct syscall_trace *trace = CONTAINER_OF(sink, struct syscall_trace, completer);
+
+    if (record->kind != RECORD_SYSCALL_ENTERED || !(record->flags & SYSCALL_UNREAD))
+        return trace->next->accept(trace->next, record);
+
+    struct thread_reader thread = {{read_thread}, record->tid};
+    CLEANUP(strbuf_free) struct strbuf completed = {};
+
+    strbuf_add(&completed, record, record->size);
+    walk_capture(trace->plans, (const void *)record, CAPTURED_AT_ENTRY, &thread.reader, &completed);
+
+    struct record_header *header = (void *)completed.data;
+    header->size = completed.length;
+    return trace->next->accept(trace->next, header);
+}
+
+static int drain(struct syscall_trace *trace, struct record_sink *sink)
+{
+    trace->completer.accept = complete_and_forward;
+    trace->next = sink;
+    return ring_drain(&trace->ring, &trace->completer);
+}
+
 static int poll_ring(struct probe *probe, struct record_sink *sink)
 {
     struct syscall_trace *trace = trace_of(probe);
 
-    return sweep_if_due(trace) ?: ring_drain(&trace->ring, sink);
+    return sweep_if_due(trace) ?: drain(trace, sink);
 }
 
 static bool target_gone(struct probe *probe)
@@ -105,7 +147,7 @@ static int stop(struct probe *probe, struct record_sink *sink)
      */
     bpf_link__destroy(TAKE(trace->skeleton->links.syscall_exit));
     syscall_trace_bpf__detach(trace->skeleton);
-    return ring_drain(&trace->ring, sink)
+    return drain(trace, sink)
                ?: loader_send_losses(trace->skeleton->obj, trace->skeleton->bss->losses, sink);
 }
 
