@@ -1,0 +1,65 @@
+/* One machine instruction: where it leads, and what a uprobe on it would cost. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/cursor.h"
+
+enum flow {
+    FLOW_NEXT,
+    FLOW_CALL,
+    FLOW_JUMP,
+    FLOW_BRANCH, /* a conditional jump */
+    FLOW_RETURN,
+    FLOW_TRAP,
+};
+
+enum operand {
+    OPERAND_NONE,
+    OPERAND_ADDRESS,  /* `target` itself: a direct call or jump, or an address that is taken */
+    OPERAND_MEMORY,   /* what is stored at `target` */
+    OPERAND_REGISTER, /* a call or jump to the address in `reg` */
+    OPERAND_COMPUTED, /* a call or jump to anywhere */
+};
+
+enum probing {
+    PROBING_UNSAFE,  /* the kernel may refuse it or get it wrong */
+    PROBING_STEPPED, /* a second trap, which can cost many times the first */
+    PROBING_EMULATED,
+};
+
+struct instruction {
+    uint64_t address;
+    uint64_t target;
+    const unsigned char *bytes;
+    uint8_t length;
+    enum flow flow;
+    enum operand operand;
+    enum probing probing;
+    /* These two are numbered as vmlinux/ARCH/uprobe_registers.h takes them. */
+    uint8_t condition;   /* of a FLOW_BRANCH */
+    uint8_t reg;         /* of an OPERAND_REGISTER, or where `loads_pointer` puts it */
+    bool loads_pointer;  /* copies the word at `target` to `reg` */
+    bool may_begin_stub; /* linkers put it before a PLT stub's jump */
+};
+
+/*
+ * Steps over the instruction that `code` holds at `address`. Fails if the bytes are no instruction,
+ * or one that only data would decode to.
+ */
+bool instruction_decode(struct cursor *code, uint64_t address, struct instruction *instruction);
+
+/* Whether it is brief, goes on to the next instruction, and takes no more of the stack. */
+bool instruction_is_passable(const struct instruction *instruction);
+
+/* Whether it leaves a new value in the register. Restoring a saved one does not count. */
+bool instruction_overwrites(const struct instruction *instruction, uint8_t reg);
+
+/* Where a call or jump at the start of `bytes` might lead, for bytes that may not be code. */
+struct possible_transfer {
+    enum operand operand; /* NONE, ADDRESS or MEMORY */
+    uint64_t target;
+};
+struct possible_transfer instruction_guess_transfer(struct cursor bytes, uint64_t address);
