@@ -1,0 +1,22 @@
+/* The entries of .eh_frame. Stripping leaves it, and compilers describe each function there. */
+#pragma once
+
+#include "elf/binary.h"
+
+struct eh_frame {
+    struct cursor bytes;
+    uint64_t address;
+    size_t next; /* the offset of the entry to read next */
+};
+
+struct frame_entry {
+    uint64_t start;
+    uint64_t size;
+    bool is_signal_frame; /* these begin a byte before their code */
+};
+
+/* Finds it by its section or, failing that, through PT_GNU_EH_FRAME. Empty if there is none. */
+struct eh_frame eh_frame_of(const struct binary *binary);
+
+/* Reads the next entry that describes code, passing over any that it cannot understand. */
+bool eh_frame_next(struct eh_frame *frame, struct frame_entry *entry);

@@ -1,0 +1,50 @@
+#include "elf/functions.h"
+
+#include "elf/eh_frame.h"
+
+static void add(struct functions *functions, uint64_t start, uint64_t size, bool holds_stubs)
+{
+    if (start + size > start)
+        ARRAY_PUSH(&functions->ranges, {start, start + size, holds_stubs});
+}
+
+static bool is_stub_section(const char *name)
+{
+    return name && (strcmp(name, ".plt") == 0 || strncmp(name, ".plt.", strlen(".plt.")) == 0);
+}
+
+/* Some linkers leave their stubs out of .eh_frame. */
+static void add_stub_sections(const struct binary *binary, struct functions *functions)
+{
+    GElf_Shdr header;
+    size_t names;
+
+    if (elf_getshdrstrndx(binary->elf, &names) < 0)
+        return;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));)
+        if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_EXECINSTR) &&
+            is_stub_section(elf_strptr(binary->elf, names, header.sh_name)))
+            add(functions, header.sh_addr, header.sh_size, true);
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+    return COMPARE(((const struct function_range *)left)->start,
+                   ((const struct function_range *)right)->start);
+}
+
+void functions_read(const struct binary *binary, struct functions *functions)
+{
+    struct eh_frame frame = eh_frame_of(binary);
+
+    for (struct frame_entry entry; eh_frame_next(&frame, &entry);)
+        if (!entry.is_signal_frame)
+            add(functions, entry.start, entry.size, false);
+    add_stub_sections(binary, functions);
+    ARRAY_SORT(&functions->ranges, compare_starts);
+}
+
+void functions_free(struct functions *functions)
+{
+    ARRAY_FREE(&functions->ranges);
+}

@@ -1,0 +1,18 @@
+/* Where a binary says that its functions begin and end, whether or not it names them. */
+#pragma once
+
+#include "elf/binary.h"
+
+struct function_range {
+    uint64_t start;
+    uint64_t end;
+    bool holds_stubs; /* not a function, but a section of the linker's PLT stubs */
+};
+
+/* Sorted by start. Ranges come from several tables, so they may repeat and overlap. */
+struct functions {
+    ARRAY(struct function_range) ranges;
+};
+
+void functions_read(const struct binary *binary, struct functions *functions);
+void functions_free(struct functions *functions);

@@ -1,0 +1,227 @@
+#include "sites/plan.h"
+
+#include <errno.h>
+
+#include "arch/linking.h"
+#include "base/idmap.h"
+#include "base/log.h"
+#include "sites/library_calls.h"
+#include "sites/return_site.h"
+
+#define TRY_STRACE "`sonde strace -c` counts its system calls"
+
+struct planner {
+    const struct binary *binary;
+    struct imports imports;
+    struct code_map code;
+    struct library_calls found;
+    struct instruction first_instruction;
+    struct idmap function_by_symbol; /* the index plus one */
+    struct site_plan *plan;
+};
+
+static void planner_free(struct planner *planner)
+{
+    idmap_clear(&planner->function_by_symbol, NULL);
+    library_calls_free(&planner->found);
+    code_map_free(&planner->code);
+    imports_free(&planner->imports);
+}
+
+static uint32_t function_index(struct planner *planner, const struct import *import)
+{
+    uintptr_t number = (uintptr_t)idmap_get(&planner->function_by_symbol, import->symbol);
+
+    if (!number) {
+        ARRAY_PUSH(&planner->plan->functions, import->name);
+        number = planner->plan->functions.count;
+        idmap_put(&planner->function_by_symbol, import->symbol, (void *)number);
+    }
+    return number - 1;
+}
+
+static void add_site(struct planner *planner, uint64_t address, struct call_site site)
+{
+    uint64_t offset;
+
+    if (binary_address_to_offset(planner->binary, address, &offset))
+        ARRAY_PUSH(&planner->plan->sites, {address, offset, site});
+}
+
+static void count_at(struct planner *planner, const struct instruction *instruction,
+                     const struct import *import, bool timed)
+{
+    struct call_site site = {
+        .kind = instruction->flow == FLOW_CALL   ? SITE_CALL
+                : instruction->flow == FLOW_JUMP ? SITE_JUMP
+                                                 : SITE_BRANCH,
+        .flags =
+            (timed ? SITE_TIMED : 0) | (instruction->probing == PROBING_STEPPED ? SITE_STEPPED : 0),
+        .length = instruction->length,
+        .condition = instruction->condition,
+        .reg = instruction->reg,
+    };
+
+    if (instruction->operand == OPERAND_REGISTER)
+        site.slot_distance = import->slot - instruction->address;
+    if (instruction->probing == PROBING_UNSAFE) {
+        ARRAY_PUSH(&planner->plan->unseen, import->name);
+        return;
+    }
+    site.function = function_index(planner, import);
+    add_site(planner, instruction->address, site);
+}
+
+static bool time_call(struct planner *planner, const struct library_call *call)
+{
+    uint64_t return_address = call->instruction.address + call->instruction.length;
+    struct return_site end;
+
+    if (planner->plan->is_sparse || call->instruction.flow != FLOW_CALL ||
+        function_never_returns(call->import->name) ||
+        !return_site_find(call->caller, return_address, &end))
+        return false;
+    add_site(planner, end.address,
+             (struct call_site){
+                 .return_distance = end.address - return_address,
+                 .flags = SITE_ENDS_CALL | (end.shared ? SITE_SHARED : 0) |
+                          (end.stepped ? SITE_STEPPED : 0),
+             });
+    return true;
+}
+
+/* The stub's jump is stepped, but it is one place that sees every call. */
+static bool counts_at_stub(const struct planner *planner, const struct library_stub *stub)
+{
+    return stub->has_hidden_callers || !stub->callers ||
+           (planner->plan->is_sparse && stub->callers > 1);
+}
+
+static int compare_sites(const void *left_item, const void *right_item)
+{
+    const struct planned_site *left = left_item, *right = right_item;
+
+    return COMPARE(left->address, right->address) ?: COMPARE(right->site.kind, left->site.kind);
+}
+
+/* One probe often ends a call and counts the next. */
+static void merge_sites(struct site_plan *plan)
+{
+    size_t kept = 0;
+
+    ARRAY_SORT(&plan->sites, compare_sites);
+    ARRAY_FOREACH (next, &plan->sites) {
+        struct planned_site *last = kept ? &plan->sites.items[kept - 1] : NULL;
+
+        if (!last || last->address != next->address) {
+            plan->sites.items[kept++] = *next;
+            continue;
+        }
+        last->site.flags = (last->site.flags | next->site.flags) & ~SITE_SHARED;
+        last->site.return_distance =
+            GREATER(last->site.return_distance, next->site.return_distance);
+    }
+    plan->sites.count = kept;
+}
+
+static void place_sites(struct planner *planner)
+{
+    const struct library_calls *found = &planner->found;
+    struct site_plan *plan = planner->plan;
+
+    plan->sites.count = plan->unseen.count = 0;
+    add_site(planner, planner->first_instruction.address,
+             (struct call_site){.flags = SITE_STARTS_PROGRAM});
+    ARRAY_FOREACH (stub, &found->stubs)
+        if (counts_at_stub(planner, stub))
+            count_at(planner, &stub->jump, stub->import, !plan->is_sparse);
+    ARRAY_FOREACH (call, &found->calls) {
+        bool timed = time_call(planner, call);
+
+        if (call->stub == NO_STUB || !counts_at_stub(planner, &found->stubs.items[call->stub]))
+            count_at(planner, &call->instruction, call->import, timed);
+    }
+    ARRAY_FOREACH (import, &found->unsafe)
+        ARRAY_PUSH(&plan->unseen, (*import)->name);
+    merge_sites(plan);
+}
+
+/* The kernel jumps to the entry point, so that is an instruction even where no table says so. */
+static int find_first_instruction(struct planner *planner)
+{
+    uint64_t at = planner->binary->header.e_entry;
+    const struct code_span *segment = code_map_segment(&planner->code, at);
+    struct instruction *first = &planner->first_instruction;
+
+    for (; segment && code_decode(segment, at, first); at += first->length) {
+        if (first->probing != PROBING_UNSAFE)
+            return 0;
+        if (first->flow != FLOW_NEXT)
+            break;
+    }
+    return -ENOEXEC;
+}
+
+static bool is_native(const GElf_Ehdr *header)
+{
+    return header->e_machine == native_linking.elf_machine &&
+           header->e_ident[EI_CLASS] == ELFCLASS64 && header->e_ident[EI_DATA] == ELFDATA2LSB;
+}
+
+static int read_program(struct planner *planner, const char *name)
+{
+    if (!is_native(&planner->binary->header))
+        return log_error(ENOEXEC, "cannot probe %s: it is not a 64-bit %s program; " TRY_STRACE,
+                         name, native_linking.name);
+
+    int error = imports_read(planner->binary, &planner->imports);
+    if (!error && !planner->imports.needs_libraries)
+        return log_error(ENOEXEC,
+                         "cannot probe %s: it is statically linked, so it calls no "
+                         "library; " TRY_STRACE,
+                         name);
+    if (!error && planner->imports.relocates_code)
+        return log_error(ENOEXEC,
+                         "cannot probe %s: the loader rewrites its code (text relocations); "
+                         "rebuild it with -fPIE",
+                         name);
+
+    error = error ?: code_map_build(planner->binary, &planner->code)
+                         ?: find_first_instruction(planner);
+    if (error == -E2BIG)
+        return log_error(
+            error,
+            "cannot probe %s: it is past the limits of %d MiB of code, %d segments, %d imports "
+            "and %d bytes in a name; " TRY_STRACE,
+            name, CODE_MAX_MIB, CODE_SEGMENTS_MAX, IMPORTS_MAX, IMPORT_NAME_MAX);
+    if (error)
+        return log_error(error,
+                         "cannot probe %s: its ELF headers are damaged, or it has no entry point; "
+                         "give a whole executable",
+                         name);
+    return 0;
+}
+
+int site_plan_library_calls(const struct binary *binary, const char *name, size_t site_budget,
+                            struct site_plan *plan)
+{
+    CLEANUP(planner_free) struct planner planner = {.binary = binary, .plan = plan};
+    int error = read_program(&planner, name);
+
+    if (error)
+        return error;
+    library_calls_find(&planner.code, &planner.imports, &planner.found);
+    place_sites(&planner);
+    if (plan->sites.count > site_budget) {
+        plan->is_sparse = true;
+        place_sites(&planner);
+    }
+    return 0;
+}
+
+void site_plan_free(struct site_plan *plan)
+{
+    ARRAY_FREE(&plan->sites);
+    ARRAY_FREE(&plan->functions);
+    ARRAY_FREE(&plan->unseen);
+}

@@ -1,0 +1,117 @@
+#include "sites/program.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+
+#include "arch/linking.h"
+#include "base/log.h"
+#include "os/procfs.h"
+
+/* As in the kernel. */
+#define SCRIPT_LINE_MAX 256
+#define SCRIPT_DEPTH_MAX 5
+
+/* The path after "#!", or NULL if the file is no script. */
+static char *interpreter_of(const char *path)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    char line[SCRIPT_LINE_MAX + 1] = "";
+    char *rest;
+
+    if (fd < 0 || pread(fd, line, SCRIPT_LINE_MAX, 0) < 2 || line[0] != '#' || line[1] != '!')
+        return NULL;
+    line[strcspn(line, "\n")] = '\0';
+
+    const char *word = strtok_r(line + 2, " \t", &rest);
+    return word ? alloc_string(word) : NULL;
+}
+
+static int open_binary(const char *path, struct program *program)
+{
+    int error = binary_open(path, &program->binary);
+
+    if (!error && fstat(program->binary->fd, &program->when_opened) < 0)
+        error = -errno;
+    if (error == -ENOEXEC)
+        return log_error(error,
+                         "cannot probe %s: it is neither an ELF program nor a #! script; name its "
+                         "interpreter as the command",
+                         program->name);
+    if (error)
+        return log_error(error, "cannot read %s: %m; %s", program->name,
+                         error == -EACCES             ? "run as root (sudo)"
+                         : program->interprets_script ? "check the script's #! line"
+                                                      : "give a program that is still there");
+    return 0;
+}
+
+static int refuse_shadow_stack(const struct program *program)
+{
+    return log_error(ENOTSUP,
+                     "cannot probe %s: with a shadow stack, a probed call could kill it; run it "
+                     "without SHSTK in GLIBC_TUNABLES",
+                     program->name);
+}
+
+int program_of_command(const char *path, pid_t pid, struct program *program)
+{
+    char *interpreter;
+
+    *program = (struct program){.pid = pid, .name = alloc_string(path)};
+    for (int depth = 0; depth < SCRIPT_DEPTH_MAX && (interpreter = interpreter_of(program->name));
+         depth++) {
+        free(program->name);
+        program->name = interpreter;
+        program->interprets_script = true;
+    }
+    if (shadow_stack_in_tunables(getenv("GLIBC_TUNABLES")))
+        return refuse_shadow_stack(program);
+    return open_binary(program->name, program);
+}
+
+int program_of_process(pid_t pid, struct program *program)
+{
+    static const char field[] = "\nTgid:";
+    CLEANUP(strbuf_free) struct strbuf status = {};
+    AUTO_FREE char *link = alloc_printf("/proc/%d/exe", pid);
+    char path[PATH_MAX] = "";
+
+    *program = (struct program){.pid = pid};
+    if (readlink(link, path, sizeof(path) - 1) < 0)
+        return log_error(errno, "cannot find the program of %d: %m; %s", pid,
+                         errno == EACCES ? "run as root (sudo)"
+                                         : "give a process whose main thread is running");
+    program->name = alloc_string(path);
+
+    int error = procfs_read(&status, "/proc/%d/status", pid);
+    if (error)
+        return log_error(error, "cannot attach to %d: %m; give the pid of a live process", pid);
+
+    const char *line = strstr(status.data, field);
+    long process = line ? strtol(line + strlen(field), NULL, 10) : pid;
+    if (process != pid)
+        return log_error(EINVAL, "cannot attach to %d: it is one thread of a process; give -p %ld",
+                         pid, process);
+    return shadow_stack_in_status(status.data) ? refuse_shadow_stack(program)
+                                               : open_binary(link, program);
+}
+
+int program_check_unchanged(const struct program *program)
+{
+    const struct stat *before = &program->when_opened;
+    struct stat now;
+
+    if (fstat(program->binary->fd, &now) == 0 && now.st_size == before->st_size &&
+        now.st_mtim.tv_sec == before->st_mtim.tv_sec &&
+        now.st_mtim.tv_nsec == before->st_mtim.tv_nsec)
+        return 0;
+    return log_error(ESTALE, "cannot probe %s: it changed while sonde was reading it; try again",
+                     program->name);
+}
+
+void program_free(struct program *program)
+{
+    binary_free(TAKE(program->binary));
+    free(TAKE(program->name));
+}

@@ -1,0 +1,24 @@
+/* The file whose code a process runs. It is held open, so a new file at its path changes nothing.
+ */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "elf/binary.h"
+
+struct program {
+    pid_t pid;
+    char *name; /* for messages */
+    struct binary *binary;
+    struct stat when_opened;
+    bool interprets_script;
+};
+
+/* What `pid` will run once it calls execve on `path`: for a script, its interpreter. These log. */
+int program_of_command(const char *path, pid_t pid, struct program *program);
+int program_of_process(pid_t pid, struct program *program);
+
+/* Fails if the file was written to since it was opened, which would misplace every probe. Logs. */
+int program_check_unchanged(const struct program *program);
+
+void program_free(struct program *program);
