@@ -74,13 +74,14 @@ static int read_segments(const struct binary *binary, struct code_map *map)
 static void add_range(struct code_map *map, const struct function_range *range)
 {
     const struct code_span *segment = code_map_segment(map, range->start);
-    struct code_function *last =
-        map->functions.count ? &map->functions.items[map->functions.count - 1] : NULL;
+    size_t count = map->functions.count;
 
     if (!segment || range->end > segment->end)
         return;
     mark(map, range->start, MARK_ENTERED);
-    if (last && range->start < last->span.end) {
+    if (count && range->start < map->functions.items[count - 1].span.end) {
+        struct code_function *last = &map->functions.items[count - 1];
+
         last->span.end = GREATER(last->span.end, range->end);
         last->holds_stubs |= range->holds_stubs;
         return;
