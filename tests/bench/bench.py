@@ -199,7 +199,7 @@ def sampling():
     tools = {
         "untraced": [],
         "sonde record -g": [SONDE, "record", "-g", "-F", 999, "-o", "out"],
-        "perf record -g": ["perf", "record", "-q", "--no-buildid-cache", "-g", "-F", 999, "-o", "out"],
+        "perf record -g": ["perf", "record", "-q", "-N", "-g", "-F", 999, "-o", "out"],
     }
     sizes = {"untraced": 0}
 

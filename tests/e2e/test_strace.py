@@ -85,8 +85,8 @@ def test_marks_lines_with_their_thread_only_while_there_are_several():
 
 def test_dies_of_the_signal_that_killed_the_command():
     lines = trace("sh", "-c", "kill -TERM $$", status=-signal.SIGTERM)
-    assert re.fullmatch(r"--- SIGTERM \{si_signo=SIGTERM, si_code=SI_USER, si_pid=\d+, si_uid=0\} ---",
-                        lines[-2])
+    assert re.fullmatch(
+        r"--- SIGTERM \{si_signo=SIGTERM, si_code=SI_USER, si_pid=\d+, si_uid=0\} ---", lines[-2])
     assert lines[-1] == "+++ killed by SIGTERM +++"
 
 

@@ -42,7 +42,8 @@ def test_table_has_straces_layout():
         lines = table.splitlines()
         return lines[:2], lines[-2], sorted(len(line) for line in lines)
 
-    assert layout(sonde("strace", "-c", "true").stderr) == layout(run("strace", "-c", "true").stderr)
+    command = ["strace", "-c", "true"]
+    assert layout(sonde(*command).stderr) == layout(run(*command).stderr)
 
 
 def test_time_is_wall_time():

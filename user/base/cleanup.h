@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define CLEANUP(function) __attribute__((cleanup(function)))
+#define CLEANUP(function) __attribute__((cleanup(function), unused))
 
 /* Defines DESTRUCTOR_p, for CLEANUP() on a pointer of the given type. */
 #define DEFINE_CLEANUP(type, destructor)                                                           \
