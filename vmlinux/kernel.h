@@ -86,6 +86,8 @@ struct signal_struct {
 
 struct mm_struct {
     unsigned long arg_start, arg_end, env_start, env_end;
+    unsigned long start_code;
+    unsigned long exec_vm;
 };
 
 struct task_struct {
@@ -94,6 +96,8 @@ struct task_struct {
     int pid;
     int tgid;
     int exit_code;
+    __u64 start_time;
+    __u64 self_exec_id;
     struct mm_struct *mm;
     struct task_struct *group_leader;
     struct pid *thread_pid;
@@ -105,6 +109,14 @@ struct task_struct {
 struct linux_binprm {
     const char *filename;
     const char *interp;
+};
+
+struct perf_event {
+    struct perf_event *parent;
+};
+
+struct bpf_perf_event_data_kern {
+    struct perf_event *event;
 };
 
 struct bpf_iter_meta {

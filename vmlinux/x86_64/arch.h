@@ -50,3 +50,16 @@ static __always_inline void arch_syscall_args(const struct pt_regs *regs, bool c
 }
 
 #define ARCH_SYSCALL_EXECVE 59
+
+#define USER32_CS 0x23
+
+static __always_inline bool arch_in_user_mode(const struct pt_regs *regs)
+{
+    return regs->cs & 3;
+}
+
+/* Of user code. A frame pointer points at two such words: its caller's, then the return address. */
+static __always_inline __u32 arch_word_size(const struct pt_regs *regs)
+{
+    return (__u16)regs->cs == USER32_CS ? 4 : 8;
+}
