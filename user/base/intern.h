@@ -1,0 +1,28 @@
+/* Numbers distinct byte strings from 0, in order of first sight. All zeroes is an empty one. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/array.h"
+
+struct interner {
+    struct intern_entry *entries;
+    ARRAY(struct intern_entry *) by_id;
+};
+
+/* The bytes are new if their id is what intern_count() was before the call. */
+uint32_t intern(struct interner *interner, const void *bytes, size_t size);
+
+/* Returns the interner's own copy, so that equal strings are equal pointers. */
+const char *intern_string(struct interner *interner, const char *text);
+
+/* The copy is aligned, has a terminator after it, and lasts until the interner is freed. */
+const void *intern_bytes(const struct interner *interner, uint32_t id);
+size_t intern_size(const struct interner *interner, uint32_t id);
+
+static inline size_t intern_count(const struct interner *interner)
+{
+    return interner->by_id.count;
+}
+
+void intern_free(struct interner *interner);

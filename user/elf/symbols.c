@@ -1,0 +1,127 @@
+#include "elf/symbols.h"
+
+#include <errno.h>
+
+/* Far above any real binary. Sparse files and names that overlap make large tables cheap to forge.
+ */
+#define MAX_SECTION_BYTES (512U << 20)
+#define MAX_TABLE_BYTES (512U << 20)
+
+struct reader {
+    struct symbol_table *table;
+    bool malformed;
+};
+
+/* Prefers the name that a programmer would have written: `read` to `__read` to `__GI___read`. */
+static unsigned rank_of(const GElf_Sym *symbol, const char *name, size_t length)
+{
+    unsigned is_local = GELF_ST_BIND(symbol->st_info) == STB_LOCAL;
+    unsigned underscores = LESSER(strspn(name, "_"), 15);
+
+    return is_local << 20 | underscores << 16 | length;
+}
+
+static Elf_Data *section_data(Elf_Scn *section)
+{
+    GElf_Shdr header;
+
+    if (!gelf_getshdr(section, &header) || header.sh_size > MAX_SECTION_BYTES)
+        return NULL;
+
+    Elf_Data *data = elf_getdata(section, NULL);
+    return data && data->d_buf ? data : NULL;
+}
+
+static bool is_function(const GElf_Sym *symbol)
+{
+    int type = GELF_ST_TYPE(symbol->st_info);
+
+    /* Assembly often gives a function its size and no type. */
+    return (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE) &&
+           symbol->st_shndx != SHN_UNDEF && symbol->st_shndx != SHN_ABS;
+}
+
+static bool add_symbol(struct symbol_table *table, const GElf_Sym *symbol, const Elf_Data *strings)
+{
+    struct cursor names = cursor_over(strings->d_buf, strings->d_size);
+
+    cursor_take(&names, symbol->st_name);
+
+    const char *name = (const char *)names.at;
+    size_t length = strnlen(name, LESSER(names.left, SYMBOL_NAME_MAX));
+    if (length == names.left)
+        return false;
+
+    const char *version = memchr(name, '@', length);
+    if (version)
+        length = version - name;
+    symbol_table_add(table, symbol->st_value, symbol->st_size, name, length,
+                     rank_of(symbol, name, length));
+    return true;
+}
+
+static void read_section(struct reader *reader, Elf *elf, Elf_Scn *section, size_t strings_index)
+{
+    struct symbol_table *table = reader->table;
+    Elf_Data *symbols = section_data(section);
+    Elf_Data *strings = section_data(elf_getscn(elf, strings_index));
+    GElf_Sym symbol;
+
+    reader->malformed |= !symbols || !strings;
+    for (int i = 0; symbols && strings && gelf_getsym(symbols, i, &symbol); i++) {
+        if (table->names.length + table->symbols.count * sizeof(struct symbol) > MAX_TABLE_BYTES) {
+            reader->malformed = true;
+            return;
+        }
+        if (is_function(&symbol) && !add_symbol(table, &symbol, strings))
+            reader->malformed = true;
+    }
+}
+
+/* ELF allows one section of each type. */
+static bool read_first_of_type(struct reader *reader, const struct binary *binary, GElf_Word type)
+{
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));) {
+        GElf_Shdr header;
+
+        if (gelf_getshdr(section, &header) && header.sh_type == type) {
+            read_section(reader, binary->elf, section, header.sh_link);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void read_debug_file(struct reader *reader, const struct binary *binary,
+                            const char *directory)
+{
+    CLEANUP(strbuf_free) struct strbuf path = {};
+    CLEANUP(binary_free_p) struct binary *debug = NULL;
+
+    strbuf_printf(&path, "%s/.build-id/", directory);
+    for (size_t i = 0; i < binary->build_id_size; i++)
+        strbuf_printf(&path, "%s%02x", i == 1 ? "/" : "", binary->build_id[i]);
+    strbuf_add_string(&path, ".debug");
+
+    if (binary_open(strbuf_string(&path), &debug) == 0 &&
+        debug->build_id_size == binary->build_id_size &&
+        memcmp(debug->build_id, binary->build_id, binary->build_id_size) == 0)
+        read_first_of_type(reader, debug, SHT_SYMTAB);
+}
+
+static bool has_lost_its_sections(const struct binary *binary)
+{
+    return binary->header.e_shnum > 1 && !elf_nextscn(binary->elf, NULL);
+}
+
+int symbols_read(const struct binary *binary, const char *debug_directory,
+                 struct symbol_table *table)
+{
+    struct reader reader = {table, .malformed = has_lost_its_sections(binary)};
+
+    read_first_of_type(&reader, binary, SHT_DYNSYM);
+    if (!read_first_of_type(&reader, binary, SHT_SYMTAB) && binary->build_id_size)
+        read_debug_file(&reader, binary, debug_directory);
+    symbol_table_sort(table);
+    return reader.malformed ? -EBADMSG : 0;
+}

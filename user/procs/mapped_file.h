@@ -1,0 +1,42 @@
+/* The files behind executable mappings, each opened once, as soon as it is seen. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "base/idmap.h"
+#include "elf/binary.h"
+#include "elf/symbol_table.h"
+#include "sonde/profile_record.h"
+
+struct mapped_file {
+    uint64_t serial; /* from 1, and never used again */
+    char *path;      /* as the process saw it, or a name in brackets */
+    bool is_anonymous;
+    struct binary *binary; /* NULL if it is anonymous or could not be read */
+    int error;             /* why it could not */
+    size_t users;
+
+    uint64_t device, inode;
+    struct stat status; /* when it was opened */
+    uint64_t last_seen;
+    bool symbols_were_read;
+    struct symbol_table symbols;
+};
+
+/* All zeroes is an empty one. */
+struct mapped_files {
+    ARRAY(struct mapped_file *) all;
+    struct idmap by_identity;
+    uint64_t sightings;
+};
+
+/* It lasts while it has `users`, and otherwise until the next trim. */
+struct mapped_file *mapped_files_get(struct mapped_files *files,
+                                     const struct mapping_record *mapping);
+
+/* Closes all but the most recent of the files that nothing uses. */
+void mapped_files_trim(struct mapped_files *files);
+void mapped_files_free(struct mapped_files *files);
+
+/* Read on the first call, which warns if they are malformed. Empty if there is no binary. */
+const struct symbol_table *mapped_file_symbols(struct mapped_file *file);

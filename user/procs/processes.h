@@ -1,0 +1,22 @@
+/* What was mapped where, in which process, when. All zeroes is an empty one. */
+#pragma once
+
+#include "procs/address_space.h"
+
+struct processes {
+    struct idmap by_pid;
+    struct mapped_files files;
+};
+
+/*
+ * Learns from a mapping, fork, exec or exit record, and returns false for any other. They must come
+ * in order of time, and may come twice.
+ */
+bool processes_apply(struct processes *processes, const struct record_header *record);
+
+/* Never NULL: a pid that we know nothing of has nothing mapped. */
+const struct address_space *processes_space_of(const struct processes *processes, uint32_t pid);
+
+/* Drops all that is needed only to answer for the past before `time`. */
+void processes_forget(struct processes *processes, uint64_t time);
+void processes_free(struct processes *processes);

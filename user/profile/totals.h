@@ -1,0 +1,40 @@
+/* How much a profile holds and how far it can be trusted, in a fixed amount of memory. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "sonde/profile_record.h"
+
+/* All zeroes is an empty one. The last of each array is for reasons that we do not know. */
+struct profile_totals {
+    char event[64];
+    uint64_t frequency;
+    bool has_stacks;
+
+    uint64_t samples;
+    uint64_t weight;
+    uint64_t samples_by_end[STACK_END_COUNT + 1];
+    uint64_t lost[LOSS_REASON_COUNT + 1];
+    uint64_t cpu_ns; /* 0 if it is not known */
+};
+
+struct stack_end_words {
+    const char *why;
+    const char *remedy; /* may be empty */
+};
+
+/* Takes any record. */
+void profile_totals_add(struct profile_totals *totals, const struct record_header *record);
+
+/* Also describes a reason from a newer recording. */
+const struct stack_end_words *stack_end_describe(unsigned end);
+
+/* From 0 to 100, and 0 of nothing. */
+static inline double percent_of(double part, double whole)
+{
+    return whole > 0 ? 100 * part / whole : 0;
+}
+
+/* Rounded down to a tenth, so that it is 100 only if every stack is complete. */
+double profile_percent_complete(const struct profile_totals *totals);

@@ -1,0 +1,166 @@
+#include "sym/catalog.h"
+
+#include "base/log.h"
+#include "record/build.h"
+
+/* Files take their serial numbers, which count up from 1, as the source of their keys. */
+#define SOURCE_UNKNOWN 0
+#define SOURCE_KERNEL UINT64_MAX
+
+struct key {
+    uint64_t source;
+    uint64_t within;
+};
+
+/* Returns whether the key is new, and so still has to be defined. */
+static bool number(struct numbering *numbering, struct key key, uint32_t *id)
+{
+    size_t known = intern_count(&numbering->keys);
+    uint32_t index = intern(&numbering->keys, &key, sizeof(key));
+
+    *id = numbering->forgotten + index;
+    return index == known;
+}
+
+static void define_module(struct catalog *catalog, enum module_kind kind, const char *path,
+                          const struct binary *binary)
+{
+    struct module_record module = {.header.kind = RECORD_MODULE, .kind = kind};
+
+    _Static_assert(sizeof(module.build_id) == sizeof(binary->build_id), "one is copied whole");
+    if (binary) {
+        module.build_id_size = binary->build_id_size;
+        memcpy(module.build_id, binary->build_id, sizeof(module.build_id));
+    }
+    record_append_named(&catalog->definitions, &module, sizeof(module), path);
+}
+
+/* Returns the name of the function that holds the address, or NULL. */
+static const char *define_frame(struct catalog *catalog, uint64_t source, uint32_t module,
+                                const struct symbol_table *table, uint64_t address)
+{
+    const struct symbol *symbol = symbol_table_find(table, address);
+    const char *name = symbol ? symbol_name(table, symbol) : NULL;
+    struct frame_record frame = {{.kind = RECORD_FRAME}, address, module, NO_SYMBOL};
+
+    if (symbol && number(&catalog->symbols, (struct key){source, symbol->name}, &frame.symbol)) {
+        struct symbol_record record = {{.kind = RECORD_SYMBOL}, symbol->address, symbol->size};
+
+        record_append_named(&catalog->definitions, &record, sizeof(record), name);
+    }
+    record_append(&catalog->definitions, &frame, sizeof(frame), NULL, 0);
+    return name;
+}
+
+struct catalog_frame catalog_kernel_frame(struct catalog *catalog, uint64_t address)
+{
+    const struct symbol_table *modules = &catalog->kernel.modules;
+    struct catalog_frame frame = {};
+    uint32_t module;
+
+    if (!number(&catalog->frames, (struct key){SOURCE_KERNEL, address}, &frame.id))
+        return frame;
+    if (!catalog->kernel_was_read)
+        kernel_symbols_read(&catalog->kernel);
+    catalog->kernel_was_read = true;
+
+    const struct symbol *range = symbol_table_find(modules, address);
+    if (number(&catalog->modules, (struct key){SOURCE_KERNEL, range ? range->address : 0}, &module))
+        define_module(catalog, MODULE_KERNEL, range ? symbol_name(modules, range) : "[kernel]",
+                      NULL);
+    define_frame(catalog, SOURCE_KERNEL, module, &catalog->kernel.functions, address);
+    ARRAY_PUSH(&catalog->entries, false);
+    return frame;
+}
+
+/*
+ * The C library's start-up code keeps no frame pointer on most distributions, so a walk gets as far
+ * as the function that called main, or a thread's function. All beyond that is always the same.
+ */
+static bool is_thread_entry(const struct symbol_table *table, const char *name)
+{
+    static const char *const entries[] = {
+        "_start",         "__libc_start_main",   "__libc_start_call_main",
+        "runtime.goexit", "runtime.goexit.abi0", "libc_start_main_stage2",
+    };
+
+    for (size_t i = 0; i < COUNT_OF(entries); i++)
+        if (strcmp(name, entries[i]) == 0)
+            return true;
+    /* Programs also give this name to functions of their own. */
+    return strcmp(name, "start_thread") == 0 && symbol_table_defines(table, "pthread_create");
+}
+
+static uint32_t module_of(struct catalog *catalog, const struct mapped_file *file,
+                          enum module_kind kind)
+{
+    uint32_t module;
+
+    if (!number(&catalog->modules, (struct key){file->serial, kind}, &module))
+        return module;
+    define_module(catalog, kind, file->path, file->binary);
+    if (file->error)
+        log_with_error(file->error, "warning: cannot read %s, so its functions have no names: %m",
+                       file->path);
+    return module;
+}
+
+/* `place` is an offset into the file, or an address if there is no file. */
+static bool define_user_frame(struct catalog *catalog, struct mapped_file *file, uint64_t place)
+{
+    static const struct symbol_table no_symbols;
+    const struct symbol_table *symbols = &no_symbols;
+    enum module_kind kind = MODULE_UNREAD;
+
+    if (file->is_anonymous) {
+        kind = file->serial == SOURCE_UNKNOWN ? MODULE_UNKNOWN : MODULE_JIT;
+    } else if (file->binary && binary_offset_to_address(file->binary, place, &place)) {
+        kind = MODULE_NATIVE;
+        symbols = mapped_file_symbols(file);
+    }
+
+    const char *name =
+        define_frame(catalog, file->serial, module_of(catalog, file, kind), symbols, place);
+    return name && is_thread_entry(symbols, name);
+}
+
+struct catalog_frame catalog_user_frame(struct catalog *catalog, const struct mapping *mapping,
+                                        uint64_t address)
+{
+    static struct mapped_file unknown = {SOURCE_UNKNOWN, "[unknown]", .is_anonymous = true};
+    struct mapped_file *file = mapping ? mapping->file : &unknown;
+    uint64_t place =
+        mapping && !file->is_anonymous ? address - mapping->start + mapping->offset : address;
+    uint32_t id;
+
+    if (number(&catalog->frames, (struct key){file->serial, place}, &id))
+        ARRAY_PUSH(&catalog->entries, define_user_frame(catalog, file, place));
+    return (struct catalog_frame){id, catalog->entries.items[id - catalog->frames.forgotten]};
+}
+
+static void forget(struct numbering *numbering)
+{
+    numbering->forgotten += intern_count(&numbering->keys);
+    intern_free(&numbering->keys);
+}
+
+static void forget_all(struct catalog *catalog)
+{
+    forget(&catalog->modules);
+    forget(&catalog->symbols);
+    forget(&catalog->frames);
+    ARRAY_FREE(&catalog->entries);
+}
+
+void catalog_trim(struct catalog *catalog, size_t max_frames)
+{
+    if (catalog->entries.count > max_frames)
+        forget_all(catalog);
+}
+
+void catalog_free(struct catalog *catalog)
+{
+    forget_all(catalog);
+    kernel_symbols_free(&catalog->kernel);
+    strbuf_free(&catalog->definitions);
+}

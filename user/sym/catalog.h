@@ -1,0 +1,40 @@
+/*
+ * Gives each place in code its frame number. The first time, it looks up the name and writes the
+ * module, symbol and frame records that define that number.
+ */
+#pragma once
+
+#include "base/intern.h"
+#include "procs/address_space.h"
+#include "sym/kernel_symbols.h"
+
+struct catalog_frame {
+    uint32_t id;
+    bool is_entry; /* it lies in the code with which a thread begins */
+};
+
+/* Numbers things in the order of their definition, and can forget all but how many there were. */
+struct numbering {
+    struct interner keys;
+    uint32_t forgotten;
+};
+
+/* All zeroes is an empty one. */
+struct catalog {
+    struct strbuf definitions; /* for the caller to send before the frames are used, and empty */
+
+    struct numbering modules, symbols, frames;
+    ARRAY(bool) entries; /* for each remembered frame */
+    struct kernel_symbols kernel;
+    bool kernel_was_read;
+};
+
+struct catalog_frame catalog_kernel_frame(struct catalog *catalog, uint64_t address);
+
+/* `mapping` is NULL if none is known. */
+struct catalog_frame catalog_user_frame(struct catalog *catalog, const struct mapping *mapping,
+                                        uint64_t address);
+
+/* Bounds its memory. A place that it forgets is defined again, under a new number. */
+void catalog_trim(struct catalog *catalog, size_t max_frames);
+void catalog_free(struct catalog *catalog);

@@ -1,0 +1,19 @@
+/* The functions of the kernel and its modules, from /proc/kallsyms. All zeroes is none. */
+#pragma once
+
+#include "elf/symbol_table.h"
+
+#define KERNEL_MODULE_NAME "[kernel.kallsyms]"
+
+struct kernel_symbols {
+    struct symbol_table functions;
+    struct symbol_table modules; /* the same ranges joined, and named "[module]" */
+};
+
+/* Fills an empty set from kallsyms' text, which it cuts into pieces. */
+void kernel_symbols_parse(struct kernel_symbols *symbols, char *text);
+
+/* The same for the running kernel. Warns if that hides them. */
+void kernel_symbols_read(struct kernel_symbols *symbols);
+
+void kernel_symbols_free(struct kernel_symbols *symbols);

@@ -1,0 +1,110 @@
+#include "sym/namer.h"
+
+#include "record/build.h"
+
+/* About 100 bytes each. */
+#define MAX_REMEMBERED_FRAMES 200000
+/* With frame pointers in the C library, a walk gets one frame further than start_thread. */
+#define FRAMES_BEYOND_ENTRY 1
+
+static struct namer *namer_of(struct record_sink *sink)
+{
+    return CONTAINER_OF(sink, struct namer, sink);
+}
+
+/* A call can be the last instruction of its function, and then returns into the next one. */
+static uint64_t address_to_name(const struct raw_stack_record *raw, size_t index)
+{
+    bool is_return_address = index != 0 && index != raw->kernel_depth;
+
+    return raw->addresses[index] - is_return_address;
+}
+
+/* Cuts the stack where the walk went astray, and settles why it ended. */
+static void name_user_frames(struct namer *namer, const struct raw_stack_record *raw,
+                             struct stack_samples *samples, uint32_t *frames)
+{
+    const struct address_space *space = processes_space_of(&namer->processes, raw->header.pid);
+    size_t past_entry = 0;
+
+    for (size_t i = raw->kernel_depth; i < samples->depth; i++) {
+        uint64_t address = address_to_name(raw, i);
+        const struct mapping *mapping = address_space_find(space, address, raw->header.time);
+
+        if (!mapping && i > raw->kernel_depth) {
+            samples->depth = i;
+            samples->end = STACK_UNKNOWN_CODE;
+            break;
+        }
+
+        struct catalog_frame frame = catalog_user_frame(&namer->catalog, mapping, address);
+        frames[i] = frame.id;
+        if (frame.is_entry)
+            past_entry = i + 1;
+    }
+    if (past_entry && samples->depth - past_entry <= FRAMES_BEYOND_ENTRY &&
+        samples->end != STACK_NOT_WALKED)
+        samples->end = STACK_COMPLETE;
+}
+
+static int send_named(struct namer *namer, const struct raw_stack_record *raw)
+{
+    struct strbuf *records = &namer->catalog.definitions;
+    struct stack_record stack = {raw->header, raw->samples};
+    uint32_t frames[MAX_FRAMES];
+
+    catalog_trim(&namer->catalog, MAX_REMEMBERED_FRAMES);
+    for (size_t i = 0; i < raw->kernel_depth; i++)
+        frames[i] = catalog_kernel_frame(&namer->catalog, address_to_name(raw, i)).id;
+    name_user_frames(namer, raw, &stack.samples, frames);
+
+    stack.header.kind = RECORD_STACK;
+    record_append(records, &stack, sizeof(stack), frames, stack.samples.depth * sizeof(*frames));
+
+    int error = record_send_all(records->data, records->length, namer->next);
+    records->length = 0;
+    return error;
+}
+
+static int accept_record(struct record_sink *sink, const struct record_header *record)
+{
+    struct namer *namer = namer_of(sink);
+
+    if (record->kind == RECORD_RAW_STACK)
+        return send_named(namer, (const void *)record);
+    if (processes_apply(&namer->processes, record))
+        return 0;
+    /* Not up to its end, since the next slice's first samples may be a moment older than that. */
+    if (record->kind == RECORD_SLICE)
+        processes_forget(&namer->processes, ((const struct slice_record *)record)->start);
+    return namer->next->accept(namer->next, record);
+}
+
+static int start_next(struct record_sink *sink)
+{
+    return namer_of(sink)->next->start(namer_of(sink)->next);
+}
+
+static int flush_next(struct record_sink *sink)
+{
+    return namer_of(sink)->next->flush(namer_of(sink)->next);
+}
+
+static int finish_next(struct record_sink *sink)
+{
+    return namer_of(sink)->next->finish(namer_of(sink)->next);
+}
+
+void namer_init(struct namer *namer, struct record_sink *next)
+{
+    *namer = (struct namer){
+        .sink = {start_next, accept_record, flush_next, .finish = finish_next},
+        .next = next,
+    };
+}
+
+void namer_free(struct namer *namer)
+{
+    processes_free(&namer->processes);
+    catalog_free(&namer->catalog);
+}

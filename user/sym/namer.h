@@ -1,0 +1,20 @@
+/*
+ * Stands between the sampler and a sink, and turns raw stacks into stacks of named frames. It keeps
+ * the mapping and process records to itself, and passes on all others.
+ */
+#pragma once
+
+#include "procs/processes.h"
+#include "record/sink.h"
+#include "sym/catalog.h"
+
+struct namer {
+    struct record_sink sink;
+    struct record_sink *next;
+    struct processes processes;
+    struct catalog catalog;
+};
+
+/* `next` has `start`, `accept`, `flush` and `finish`. */
+void namer_init(struct namer *namer, struct record_sink *next);
+void namer_free(struct namer *namer);
