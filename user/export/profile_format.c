@@ -1,0 +1,38 @@
+#include "export/profile_format.h"
+
+#define WRITE_SIZE 65536
+
+static const struct profile_format formats[] = {
+    {"text", NULL, profile_write_table},
+    {"folded", ".folded", profile_write_folded},
+    {"svg", ".svg"},
+    {"html", ".html"},
+    {"pprof", ".pb.gz"},
+};
+
+const struct profile_format *profile_format_named(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (strcmp(formats[i].name, name) == 0)
+            return &formats[i];
+    return NULL;
+}
+
+const struct profile_format *profile_format_for_path(const char *path)
+{
+    size_t length = strlen(path);
+
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        const char *ending = formats[i].ending;
+
+        if (ending && length >= strlen(ending) &&
+            strcmp(path + length - strlen(ending), ending) == 0)
+            return &formats[i];
+    }
+    return NULL;
+}
+
+int profile_drain_if_large(struct output *output, struct strbuf *buffer)
+{
+    return buffer->length >= WRITE_SIZE ? output_drain(output, buffer) : 0;
+}

@@ -1,0 +1,30 @@
+/* The formats in which a profile can be written. A new one is a file and a line in the table. */
+#pragma once
+
+#include "os/output.h"
+#include "profile/profile.h"
+
+struct profile_layout {
+    bool children;     /* a column for a function together with its callees */
+    bool sample_count; /* a column of samples */
+};
+
+struct profile_format {
+    const char *name;
+    const char *ending; /* of a file's name, that asks for this format; may be NULL */
+    /* Logs, as output_write() does. NULL for a format that we know of and do not write. */
+    int (*write)(const struct profile *profile, const struct profile_layout *layout,
+                 struct output *output);
+};
+
+/* Each is NULL if there is none. */
+const struct profile_format *profile_format_named(const char *name);
+const struct profile_format *profile_format_for_path(const char *path);
+
+int profile_write_table(const struct profile *profile, const struct profile_layout *layout,
+                        struct output *output);
+int profile_write_folded(const struct profile *profile, const struct profile_layout *layout,
+                         struct output *output);
+
+/* Writes the buffer once it is large, so that a long output takes little memory. */
+int profile_drain_if_large(struct output *output, struct strbuf *buffer);
