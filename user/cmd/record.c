@@ -1,8 +1,192 @@
+#include <string.h>
+
 #include "base/log.h"
 #include "cmd/commands.h"
+#include "cmd/options.h"
+#include "cmd/target_options.h"
+#include "export/profile_files.h"
+#include "os/kernel_version.h"
+#include "probe/sample.h"
+#include "run/run.h"
+#include "sym/namer.h"
+
+/* Not a round number, so that sampling does not fall in step with the target's timers. */
+#define DEFAULT_FREQUENCY 999
+/* The kernel's sampling timer fires at most every 10 microseconds. */
+#define MAX_FREQUENCY 100000
+
+enum {
+    OPTION_CALL_GRAPH = 0x100,
+    OPTION_FORCE_STACKS,
+};
+
+struct record_options {
+    struct run run;
+    struct sample_settings sampling;
+    const char *path;
+    bool force_stacks;
+    bool quiet;
+};
+
+static const struct argp_option flags[] = {
+    {"freq", 'F', "HZ", .doc = "Samples per second of CPU time (default 999)"},
+    {"event", 'e', "EVENT", .doc = "cycles or cpu-clock (default: cycles, if there is a PMU)"},
+    {NULL, 'g', .doc = "Record stacks, which is the default"},
+    {"call-graph", OPTION_CALL_GRAPH, "MODE",
+     .doc = "fp walks frame pointers (default); none records only the sampled address"},
+    {"force-stacks", OPTION_FORCE_STACKS,
+     .doc = "Walk user stacks even on a kernel version that this can lock up"},
+    {"no-inherit", 'i', .doc = "Leave out child processes"},
+    {"output", 'o', "FILE",
+     .doc = "The recording (default " RECORDING_DEFAULT_PATH "). A name that ends in .folded gets "
+            "folded stacks, and the recording keeps its default name"},
+    {"quiet", 'q', .doc = "Do not say what was written"},
+    {},
+};
+
+#define NAME_A_TARGET "give a command or -p PID"
+#define NO_SAMPLE_FIELDS "a sample holds only its thread, CPU and stack; use perf for more"
+
+static const struct refused_flag refused[] = {
+    {'a', "all-cpus", "sonde samples only the processes that it is given; " NAME_A_TARGET},
+    {'C', "cpu", "sonde samples a target on every CPU; " NAME_A_TARGET},
+    {'G', "cgroup", "sonde does not select by cgroup; give its processes with -p"},
+    {'u', "uid", "sonde does not select by user; give the processes with -p"},
+    {'t', "tid", "sonde samples all threads of a process; give its pid with -p"},
+    {'c', "count", "sonde samples at a rate, not a period; use -F HZ"},
+    {'D', "delay", "sampling starts at once; start the command yourself and attach with -p"},
+    {'m', "mmap-pages", "stacks are summed in the kernel, so there is no buffer to size"},
+    {'z', "compression-level", "recordings are not compressed; run the file through zstd"},
+    {'k', "clockid", "times are always CLOCK_MONOTONIC; leave it out"},
+    {'r', "realtime", "sonde need not keep pace with samples; use chrt if it must"},
+    {'v', "verbose", "use --debug"},
+    {'s', "stat", "sonde keeps no counts per thread; use perf stat"},
+    {'T', "timestamp", "samples are summed in slices of up to a second; use perf for their times"},
+    {'P', "period", "periods are always recorded; leave it out"},
+    {'N', "no-buildid-cache", "a recording holds its own names and needs no cache; leave it out"},
+    {'B', "no-buildid", "build ids cost nothing here and are always kept; leave it out"},
+    {'b', "branch-any", NO_SAMPLE_FIELDS},
+    {'j', "branch-filter", NO_SAMPLE_FIELDS},
+    {'d', "data", NO_SAMPLE_FIELDS},
+    {'W', "weight", NO_SAMPLE_FIELDS},
+    {'I', "intr-regs", NO_SAMPLE_FIELDS},
+    {'R', "raw-samples", NO_SAMPLE_FIELDS},
+    {0, "off-cpu", "sonde samples only running threads; `sonde strace -c` sums time in syscalls"},
+    {0, "all-user", "both kernel and user code are sampled; the report marks them [k] and [.]"},
+    {0, "all-kernel", "both kernel and user code are sampled; the report marks them [k] and [.]"},
+    {0, "switch-output", "a run writes one file; repeat it with --duration"},
+    {},
+};
+
+static error_t set_call_graph(struct sample_settings *sampling, const char *mode)
+{
+    sampling->walk_stacks = strcmp(mode, "fp") == 0;
+    if (sampling->walk_stacks || strcmp(mode, "none") == 0)
+        return 0;
+    return options_reject("--call-graph %s is not supported: stacks are walked by frame pointers; "
+                          "use fp or none",
+                          mode);
+}
+
+static error_t set_event(struct sample_settings *sampling, const char *name)
+{
+    sampling->event = perf_event_find(name);
+    if (sampling->event)
+        return 0;
+    return options_reject("-e %s is not supported: sonde samples CPU time; use cycles or cpu-clock",
+                          name);
+}
+
+static error_t set_path(struct record_options *options, const char *path)
+{
+    const struct profile_format *format = profile_format_for_path(path);
+
+    if (strcmp(path, "-") == 0)
+        return options_reject("-o - is not supported: the target shares standard output; give a "
+                              "file or a FIFO");
+    if (format && !format->write)
+        return options_reject("-o %s: sonde does not write %s; end the name in .folded, which "
+                              "flame graph tools read",
+                              path, format->name);
+    options->path = path;
+    return 0;
+}
+
+static error_t parse_flag(int key, char *value, struct argp_state *state)
+{
+    struct record_options *options = state->input;
+
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &options->run;
+        return 0;
+    case 'F':
+        return options_number("-F", value, 1, MAX_FREQUENCY, &options->sampling.frequency);
+    case 'e':
+        return set_event(&options->sampling, value);
+    case 'g':
+        return set_call_graph(&options->sampling, "fp");
+    case OPTION_CALL_GRAPH:
+        return set_call_graph(&options->sampling, value);
+    case OPTION_FORCE_STACKS:
+        options->force_stacks = true;
+        return 0;
+    case 'i':
+        options->run.target.follow = FOLLOW_THREADS;
+        return 0;
+    case 'o':
+        return set_path(options, value);
+    case 'q':
+        options->quiet = true;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp parser = {
+    flags,
+    parse_flag,
+    "[--] COMMAND [ARG...]\n-p PID[,PID...] [sleep SECONDS]",
+    "Sample where a program spends its CPU time, and write a recording for `sonde report`.",
+    (const struct argp_child[]){{&target_options}, {}},
+};
+
+static bool is_safe_to_sample(const struct record_options *options)
+{
+    struct kernel_version kernel = kernel_version_running();
+
+    if (!options->sampling.walk_stacks || options->force_stacks ||
+        !kernel_locks_up_on_user_stacks(kernel))
+        return true;
+    log_notice("cannot walk user stacks: that can lock up Linux %u.%u.%u; update the kernel, add "
+               "--call-graph none, or add --force-stacks if yours has the fix",
+               kernel.major, kernel.minor, kernel.patch);
+    return false;
+}
+
+static int record(struct record_options *options)
+{
+    CLEANUP(profile_files_free) struct profile_files files;
+    CLEANUP(namer_free) struct namer namer;
+
+    profile_files_init(&files, options->path, options->quiet);
+    namer_init(&namer, &files.sink);
+    return run_observe(&options->run, sample_probe_new(&options->sampling, &options->run.target),
+                       &namer.sink);
+}
 
 int cmd_record(int argc, char **argv)
 {
-    log_notice("record is not built yet");
-    return EXIT_USAGE;
+    struct record_options options = {
+        .run.target.follow = FOLLOW_CHILDREN,
+        .sampling = {.frequency = DEFAULT_FREQUENCY, .walk_stacks = true},
+        .path = RECORDING_DEFAULT_PATH,
+    };
+    int status = options_parse_refusing(&parser, refused, argc, argv, &options);
+
+    if (!status)
+        status = is_safe_to_sample(&options) ? record(&options) : EXIT_FAILURE;
+    run_free(&options.run);
+    return status;
 }

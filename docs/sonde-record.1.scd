@@ -1,0 +1,147 @@
+sonde-record(1)
+
+# NAME
+
+sonde-record - sample where a program spends its CPU time
+
+# SYNOPSIS
+
+*sonde record* [_OPTION_...] [--] _COMMAND_ [_ARG_...]
+
+*sonde record* [_OPTION_...] *-p* _PID_[,_PID_...] [*sleep* _SECONDS_]
+
+# DESCRIPTION
+
+Samples the kernel and user stacks of a command or of running processes, with
+their threads and new children, and writes a recording for *sonde-report*(1).
+It needs root. Only the target's threads are interrupted.
+
+Stacks are summed in the kernel and collected in slices of at most about a
+second. Each slice is written with the names of its functions, so a recording
+can be read on another machine without root or the binaries, and one whose
+recorder was killed lacks only the last slice.
+
+Recording stops when the command exits, when all the given processes exit, on
+Ctrl-C or SIGTERM, or after *--duration*. With both *-p* and a command, the
+command is not sampled: it only sets how long the run lasts.
+
+# OPTIONS
+
+*-F*, *--freq* _HZ_
+	Samples per second of each thread's CPU time. The default is 999. A rate
+	above 100,000 or above _kernel.perf_event_max_sample_rate_ is refused.
+
+*-e*, *--event* _EVENT_
+	*cycles* or *cpu-clock*. The default is *cycles* where the machine has a
+	hardware PMU. Sampling on *cycles* has not been run on a hardware PMU;
+	only *cpu-clock* has been tested.
+
+*-g*
+	Record stacks. Unlike in perf, this is the default.
+
+*--call-graph* _MODE_
+	*fp* walks frame pointers, and is the default. *none* records only the
+	sampled address and reads none of the target's memory.
+
+*--force-stacks*
+	Walk user stacks on Linux 5.19, 6.0, 6.1 before 6.1.36, 6.2, or 6.3
+	before 6.3.10. There, reading user memory from a sampling interrupt can
+	lock up the machine, so sonde refuses without this flag. Use it only if
+	your kernel carries the fix.
+
+*-p*, *--pid*, *--attach* _PID_[,_PID_...]
+	Sample all threads of these running processes, and the children that
+	they start from now on.
+
+*-i*, *--no-inherit*
+	Leave out child processes. Unlike in perf, new threads are still sampled.
+
+*--duration* _TIME_
+	Stop after this long, such as *500ms* or *10s*. A launched command is
+	sent SIGTERM; an attached process is left running.
+
+*-o*, *--output* _FILE_
+	Write the recording here instead of _sonde.data_, replacing what is there.
+	If _FILE_ ends in _.folded_, it gets folded stacks and the recording goes
+	to _sonde.data_. New files have mode 0600 and, under sudo, belong to the
+	invoking user.
+
+*-q*, *--quiet*
+	Leave out the closing line that says what was written.
+
+*--debug*
+	Show libbpf's and the verifier's logs.
+
+*-h*, *--help*
+	List the options.
+
+Other flags of *perf record* are refused, the common ones with the nearest
+alternative.
+
+# STACKS
+
+User stacks are walked by frame pointers, up to 1,024 frames, in 64-bit and
+32-bit programs. Build with *-fno-omit-frame-pointer*. Most distributions'
+packages lack frame pointers: their sampled functions are right, but their
+stacks end early.
+
+A stack is complete if it reaches the code that began its thread: *\_start*, or
+the C library's caller of *main* or of a thread's function. sonde knows these by
+name, so with a stripped C library its debug symbols must be installed
+(_libc6-dbg_ on Debian). Every other stack is marked incomplete, with the reason.
+
+Frame pointers skip the caller of any function that has not set up a frame. A
+stack can therefore be complete and still lack a frame in the middle.
+
+# NAMES
+
+Names come from _.symtab_, _.dynsym_, the debug file with the binary's build id
+under _/usr/lib/debug_, the vDSO and _/proc/kallsyms_. An address outside every
+symbol is shown as _module_+0x_ADDRESS_. That includes PLT stubs, JIT-compiled
+code, BPF programs and the 32-bit vDSO. Inlined code counts toward the function
+that holds it.
+
+Binaries are opened within about 50 ms of being mapped, through the process, so
+deleted files and other mount namespaces work. If the process is gone by then
+and its path now leads to another file or to none, sonde warns and gives offsets.
+
+# LOSSES
+
+Each CPU has a table of 128 KB. When it is full, samples go to a shared ring of
+4 MB. What fits in neither is counted, as are lost mapping events; the counts
+are printed at the end and kept in the recording.
+
+Some time is never sampled, and cannot be counted sample by sample: the last
+fraction of a period in each thread, time while the kernel throttles the event
+or the thread is inside certain *bpf*(2) calls, and with *cycles* on a hybrid
+processor the time on its other kind of core. The report's header shows what
+share of the target's CPU time the samples stand for.
+
+# LIMITS
+
+- Linux 6.0 or later is needed.
+- The kernel stops sampling a process when it runs a program that changes its
+  user or group id.
+- Attaching takes one descriptor for each thread on each CPU, up to
+  *ulimit -Hn*, and a _/proc_ of sonde's own PID namespace.
+- Kernel stacks stop at 127 frames. Kernel symbols are read once, so a module
+  loaded later has no names.
+- A library mapped with *MAP_FIXED* over another of the same size can be taken
+  for the old one until the end of the slice.
+- A binary on a file system that has stalled stalls sonde, though not the target.
+
+# EXIT STATUS
+
+That of a launched command. Otherwise 0, 1 for a failure, or 2 for bad usage.
+
+# EXAMPLES
+
+```
+sudo sonde record ./server --benchmark
+sudo sonde record -F 99 -p "$(pidof server)" sleep 30
+sudo sonde record -o cpu.folded make
+```
+
+# SEE ALSO
+
+*sonde-report*(1), *perf-record*(1)

@@ -1,0 +1,86 @@
+#include "export/profile_files.h"
+
+#include <inttypes.h>
+
+#include "base/cleanup.h"
+#include "base/log.h"
+
+static struct profile_files *files_of(struct record_sink *sink)
+{
+    return CONTAINER_OF(sink, struct profile_files, sink);
+}
+
+static int open_files(struct record_sink *sink)
+{
+    struct profile_files *files = files_of(sink);
+    int error = files->format ? output_open(&files->output) : 0;
+
+    return error ?: files->recording.sink.start(&files->recording.sink);
+}
+
+static int add_record(struct record_sink *sink, const struct record_header *record)
+{
+    struct profile_files *files = files_of(sink);
+    int error = files->format ? profile_add(&files->profile, record) : 0;
+
+    profile_totals_add(&files->totals, record);
+    return error ?: files->recording.sink.accept(&files->recording.sink, record);
+}
+
+static int flush_recording(struct record_sink *sink)
+{
+    struct record_sink *recording = &files_of(sink)->recording.sink;
+
+    return recording->flush(recording);
+}
+
+static int close_files(struct record_sink *sink)
+{
+    struct profile_files *files = files_of(sink);
+    int error = files->recording.sink.finish(&files->recording.sink);
+
+    if (error || !files->format)
+        return error;
+    error = files->format->write(&files->profile, &(struct profile_layout){}, &files->output);
+    return error ?: output_close(&files->output);
+}
+
+static int close_files_and_say_so(struct record_sink *sink)
+{
+    const struct profile_files *files = files_of(sink);
+    const struct profile_totals *totals = &files->totals;
+    CLEANUP(strbuf_free) struct strbuf message = {};
+    int error = close_files(sink);
+
+    if (error)
+        return error;
+    strbuf_printf(&message, "wrote %s", files->recording.output.path);
+    if (files->format)
+        strbuf_printf(&message, " and %s", files->output.path);
+    strbuf_printf(&message, ": %" PRIu64 " samples of %s", totals->samples, totals->event);
+    if (!totals->samples)
+        strbuf_add_string(&message, "; the target hardly ran, so record for longer or raise -F");
+    else if (totals->has_stacks)
+        strbuf_printf(&message, ", %.1f%% with complete stacks", profile_percent_complete(totals));
+    log_notice("%s", strbuf_string(&message));
+    return 0;
+}
+
+void profile_files_init(struct profile_files *files, const char *path, bool quiet)
+{
+    *files = (struct profile_files){
+        .sink = {open_files, add_record, flush_recording,
+                 .finish = quiet ? close_files : close_files_and_say_so},
+        .format = profile_format_for_path(path),
+        .output.path = path,
+    };
+    recording_writer_init(&files->recording, files->format ? RECORDING_DEFAULT_PATH : path,
+                          RECORDING_PROFILE);
+}
+
+void profile_files_free(struct profile_files *files)
+{
+    recording_writer_free(&files->recording);
+    output_close(&files->output);
+    profile_free(&files->profile);
+}

@@ -1,0 +1,22 @@
+/* Where a run's profile goes: into a recording as it comes, and at the end into another format. */
+#pragma once
+
+#include "export/profile_format.h"
+#include "export/recording.h"
+
+struct profile_files {
+    struct record_sink sink;
+    struct recording_writer recording;
+    struct profile_totals totals;
+
+    const struct profile_format *format; /* NULL if there is only the recording */
+    struct output output;
+    struct profile profile;
+};
+
+/*
+ * If the ending of `path` asks for a format, the recording goes to its default place. The sink's
+ * `finish` says on standard error what was written, unless `quiet`.
+ */
+void profile_files_init(struct profile_files *files, const char *path, bool quiet);
+void profile_files_free(struct profile_files *files);

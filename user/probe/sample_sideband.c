@@ -1,0 +1,256 @@
+#include "probe/sample_sideband.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/sysmacros.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "os/perf_event_buffer.h"
+#include "record/build.h"
+#include "record/loss.h"
+#include "sonde/profile_record.h"
+
+#define BUFFER_BYTES (256 * 1024)
+
+/* An event on sonde itself owns each buffer, so that it outlives any thread of the target. */
+struct cpu_buffer {
+    int owner;
+    struct perf_event_buffer buffer;
+};
+
+struct batch_entry {
+    uint64_t time;
+    size_t offset;
+};
+
+struct sideband {
+    ARRAY(struct cpu_buffer) cpus;
+    ARRAY(int) events;
+    bool follow_children;
+    uint64_t lost;
+    uint64_t lost_and_sent;
+
+    struct strbuf batch;
+    ARRAY(struct batch_entry) order;
+};
+
+static struct perf_event_attr as_sideband(struct perf_event_attr attributes)
+{
+    attributes.type = PERF_TYPE_SOFTWARE;
+    attributes.config = PERF_COUNT_SW_DUMMY;
+    attributes.sample_id_all = true;
+    attributes.sample_type = PERF_SAMPLE_TIME;
+    attributes.read_format = PERF_FORMAT_LOST;
+    attributes.use_clockid = true;
+    attributes.clockid = CLOCK_MONOTONIC;
+    return attributes;
+}
+
+static int add_cpu(struct sideband *sideband, int cpu, int epoll)
+{
+    struct perf_event_attr owner = {
+        .disabled = true,
+        .watermark = true,
+        .wakeup_watermark = BUFFER_BYTES / 8,
+    };
+    struct cpu_buffer *added =
+        ARRAY_PUSH(&sideband->cpus, {perf_event_open(as_sideband(owner), 0, cpu)});
+    struct epoll_event wake = {.events = EPOLLIN};
+
+    if (added->owner < 0)
+        return added->owner;
+    if (epoll_ctl(epoll, EPOLL_CTL_ADD, added->owner, &wake) < 0)
+        return -errno;
+    return perf_event_buffer_map(&added->buffer, added->owner, BUFFER_BYTES);
+}
+
+int sideband_open(int cpus, bool follow_children, int epoll, struct sideband **sideband)
+{
+    CLEANUP(sideband_free_p) struct sideband *opened = NEW(struct sideband);
+    int error = 0;
+
+    opened->follow_children = follow_children;
+    for (int cpu = 0; !error && cpu < cpus; cpu++)
+        error = add_cpu(opened, cpu, epoll);
+    if (!error)
+        *sideband = TAKE(opened);
+    return error;
+}
+
+void sideband_free(struct sideband *sideband)
+{
+    if (!sideband)
+        return;
+    ARRAY_FOREACH (event, &sideband->events)
+        close(*event);
+    ARRAY_FOREACH (cpu, &sideband->cpus) {
+        perf_event_buffer_unmap(&cpu->buffer);
+        close_p(&cpu->owner);
+    }
+    ARRAY_FREE(&sideband->events);
+    ARRAY_FREE(&sideband->cpus);
+    ARRAY_FREE(&sideband->order);
+    strbuf_free(&sideband->batch);
+    free(sideband);
+}
+
+/* The kernel lets an inherited event write to a buffer only if it is bound to one CPU. */
+int sideband_watch(struct sideband *sideband, pid_t tid, struct perf_event_attr scope)
+{
+    struct perf_event_attr attributes = as_sideband(scope);
+
+    attributes.mmap = attributes.mmap2 = true;
+    attributes.comm = attributes.comm_exec = true;
+    attributes.task = true;
+    for (size_t cpu = 0; cpu < sideband->cpus.count; cpu++) {
+        int event = perf_event_open(attributes, tid, cpu);
+
+        if (event < 0)
+            return event;
+        ARRAY_PUSH(&sideband->events, event);
+        if (ioctl(event, PERF_EVENT_IOC_SET_OUTPUT, sideband->cpus.items[cpu].owner) < 0)
+            return -errno;
+    }
+    return 0;
+}
+
+static void add_mapping(struct sideband *sideband, struct cursor *body, uint64_t time)
+{
+    struct mapping_record mapping = {.header = {.kind = RECORD_MAPPING, .time = time}};
+
+    mapping.header.pid = cursor_u32(body);
+    mapping.header.tid = cursor_u32(body);
+    mapping.start = cursor_u64(body);
+    mapping.size = cursor_u64(body);
+    mapping.offset = cursor_u64(body);
+
+    uint32_t major = cursor_u32(body);
+    mapping.device = makedev(major, cursor_u32(body));
+    mapping.inode = cursor_u64(body);
+    cursor_u64(body); /* the inode's generation */
+    cursor_u64(body); /* protection and flags */
+
+    const char *path = cursor_string(body);
+    if (path)
+        record_append_named(&sideband->batch, &mapping, sizeof(mapping), path);
+}
+
+static void add_exec(struct sideband *sideband, struct cursor *body, uint64_t time)
+{
+    struct record_header exec = {.kind = RECORD_EXEC, .time = time};
+
+    exec.pid = cursor_u32(body);
+    exec.tid = cursor_u32(body);
+    record_append(&sideband->batch, &exec, sizeof(exec), NULL, 0);
+}
+
+static void add_task(struct sideband *sideband, enum record_kind kind, struct cursor *body,
+                     uint64_t time)
+{
+    struct fork_record task = {.header = {.kind = kind, .time = time}};
+
+    task.header.pid = cursor_u32(body);
+    task.parent_pid = cursor_u32(body);
+    task.header.tid = cursor_u32(body);
+    if (kind == RECORD_EXIT)
+        record_append(&sideband->batch, &task.header, sizeof(task.header), NULL, 0);
+    else if (sideband->follow_children || task.header.pid == task.parent_pid)
+        record_append(&sideband->batch, &task, sizeof(task), NULL, 0);
+}
+
+static void translate(struct sideband *sideband, const struct perf_event_header *header,
+                      struct cursor *body, uint64_t time)
+{
+    size_t offset = sideband->batch.length;
+
+    switch (header->type) {
+    case PERF_RECORD_MMAP2:
+        add_mapping(sideband, body, time);
+        break;
+    case PERF_RECORD_COMM:
+        if (header->misc & PERF_RECORD_MISC_COMM_EXEC)
+            add_exec(sideband, body, time);
+        break;
+    case PERF_RECORD_FORK:
+        add_task(sideband, RECORD_FORK, body, time);
+        break;
+    case PERF_RECORD_EXIT:
+        add_task(sideband, RECORD_EXIT, body, time);
+        break;
+    case PERF_RECORD_LOST:
+        cursor_u64(body); /* the event's id */
+        sideband->lost += cursor_u64(body);
+        break;
+    }
+    if (sideband->batch.length > offset)
+        ARRAY_PUSH(&sideband->order, {time, offset});
+}
+
+/* A later record stays, since one that it depends on may be in a buffer that was read already. */
+static void read_until(struct sideband *sideband, struct perf_event_buffer *buffer, uint64_t cutoff)
+{
+    struct perf_event_header header;
+    struct cursor body;
+
+    while (perf_event_buffer_peek(buffer, &header, &body)) {
+        const void *stamp = cursor_take_last(&body, sizeof(uint64_t));
+        uint64_t time = 0;
+
+        if (stamp)
+            memcpy(&time, stamp, sizeof(time));
+        if (time > cutoff)
+            return;
+        translate(sideband, &header, &body, time);
+        perf_event_buffer_pop(buffer, &header);
+    }
+}
+
+static int by_time(const void *left, const void *right)
+{
+    const struct batch_entry *a = left, *b = right;
+
+    return COMPARE(a->time, b->time) ?: COMPARE(a->offset, b->offset);
+}
+
+static int send_losses(struct sideband *sideband, struct record_sink *sink)
+{
+    uint64_t count = sideband->lost - sideband->lost_and_sent;
+
+    sideband->lost_and_sent = sideband->lost;
+    return loss_send(sink, LOSS_MAPPINGS, count);
+}
+
+int sideband_drain(struct sideband *sideband, struct record_sink *sink)
+{
+    uint64_t cutoff = clock_now_ns();
+    int error = 0;
+
+    sideband->batch.length = sideband->order.count = 0;
+    ARRAY_FOREACH (cpu, &sideband->cpus)
+        read_until(sideband, &cpu->buffer, cutoff);
+    ARRAY_SORT(&sideband->order, by_time);
+    ARRAY_FOREACH (entry, &sideband->order) {
+        const struct record_header *record = (const void *)(sideband->batch.data + entry->offset);
+
+        error = error ?: record_send_all(record, record->size, sink);
+    }
+    return error ?: send_losses(sideband, sink);
+}
+
+int sideband_send_last_losses(struct sideband *sideband, struct record_sink *sink)
+{
+    uint64_t total = 0;
+
+    ARRAY_FOREACH (event, &sideband->events) {
+        struct {
+            uint64_t value, lost;
+        } counts;
+
+        if (read(*event, &counts, sizeof(counts)) == sizeof(counts))
+            total += counts.lost;
+    }
+    sideband->lost = GREATER(sideband->lost, total);
+    return send_losses(sideband, sink);
+}

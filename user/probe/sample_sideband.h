@@ -1,0 +1,24 @@
+/* The mappings, forks, execs and exits of the sampled threads, from perf's side-band records. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/cleanup.h"
+#include "os/perf_event.h"
+#include "record/sink.h"
+
+struct sideband;
+
+/* Makes a buffer for each CPU. Each joins `epoll`, which it wakes when it is filling up. */
+int sideband_open(int cpus, bool follow_children, int epoll, struct sideband **sideband);
+void sideband_free(struct sideband *sideband);
+DEFINE_CLEANUP(struct sideband *, sideband_free)
+
+/* Adds a thread. `scope` says when its events begin, and which of its offspring inherit them. */
+int sideband_watch(struct sideband *sideband, pid_t tid, struct perf_event_attr scope);
+
+/* Hands over everything that happened before the call, in order of time. Logs. */
+int sideband_drain(struct sideband *sideband, struct record_sink *sink);
+
+/* Hands over the losses that no record has told of yet, because none has fitted since. */
+int sideband_send_last_losses(struct sideband *sideband, struct record_sink *sink);
