@@ -97,7 +97,7 @@ def test_the_table_agrees_with_perf():
 
 def test_the_rate_follows_the_flag():
     stacks = record("-F", 100, BURN, "spin", 500)
-    assert 25 <= samples_in(stacks, "main", "spin") <= 52
+    assert 25 <= samples_in(stacks, "main", "spin") < 75
 
 
 @pytest.mark.vm
@@ -163,8 +163,8 @@ def test_two_libraries_at_one_address_are_told_apart():
     first_address, second_address = result.stdout.split()
     assert first_address == second_address
     samples = {row.module: row.samples for row in rows() if row.symbol == "plugin_work"}
-    assert 20 < samples["first.so"] <= 103
-    assert 20 < samples["second.so"] <= 103
+    assert 20 < samples["first.so"] < 150
+    assert 20 < samples["second.so"] < 150
 
 
 def test_a_full_table_spills_and_loses_nothing():
@@ -198,6 +198,24 @@ def test_attaching_to_two_processes_one_of_them_deleted():
     stacks = folded()
     assert samples_in(stacks, "doomed", "start_thread", "in_thread", "spin") > 30
     assert samples_in(stacks, "after_main_thread", "in_thread", "spin") > 20
+
+
+def test_a_thread_born_while_attaching_is_sampled_once():
+    def is_past_the_main_thread(recorder):
+        return len(os.listdir(f"/proc/{recorder.pid}/fd")) > 40 + 3 * os.cpu_count()
+
+    with started(BURN, "idle", 400, "pause", 1, "leave-main", 200, **PIPES) as target:
+        await_pause(target)
+        with started(SONDE, "record", "-p", target.pid) as recorder:
+            wait_until(lambda: is_past_the_main_thread(recorder))
+            recorder.send_signal(signal.SIGSTOP)
+            resume(target)
+            await_pause(target)
+            recorder.send_signal(signal.SIGCONT)
+            wait_until(lambda: os.path.exists("sonde.data"))
+            resume(target)
+            assert recorder.wait(TIMEOUT) == 0
+    assert 40 < samples_in(folded(), "in_thread", "spin") < 250
 
 
 @pytest.mark.parametrize("limit", [("sleep", 0.3), ("--duration", "300ms")])

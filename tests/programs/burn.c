@@ -55,6 +55,20 @@ static void threads(long ms)
         pthread_join(started[i], NULL);
 }
 
+static void *stay_idle(void *result)
+{
+    pause();
+    return result;
+}
+
+static void idle_threads(long count)
+{
+    pthread_t thread;
+
+    for (long i = 0; i < count; i++)
+        pthread_create(&thread, NULL, stay_idle, NULL);
+}
+
 static void in_child(long ms)
 {
     if (fork() == 0) {
@@ -127,7 +141,8 @@ static void pause_here(long number)
 static void *after_main_thread(void *ms)
 {
     pause_here(0);
-    return in_thread(ms);
+    in_thread(ms);
+    exit(0);
 }
 
 static void leave_main_thread(long ms)
@@ -152,17 +167,10 @@ static const struct step {
     const char *name;
     void (*run)(long value);
 } steps[] = {
-    {"spin", spin},
-    {"split", split},
-    {"threads", threads},
-    {"fork", in_child},
-    {"recurse", recurse},
-    {"wander", wander},
-    {"kernel", in_kernel},
-    {"vdso", in_vdso},
-    {"remap", remap},
-    {"pause", pause_here},
-    {"leave-main", leave_main_thread},
+    {"spin", spin},        {"split", split},       {"threads", threads},
+    {"fork", in_child},    {"recurse", recurse},   {"wander", wander},
+    {"kernel", in_kernel}, {"vdso", in_vdso},      {"remap", remap},
+    {"pause", pause_here}, {"idle", idle_threads}, {"leave-main", leave_main_thread},
 };
 
 int main(int argc, char **argv)

@@ -102,8 +102,8 @@ static void memory_stays_flat_while_processes_come_and_go(void **state)
         processes_forget(&processes, pid);
     }
     assert_int_equal(idmap_count(&processes.by_pid), 1);
-    assert_in_range(processes.files.all.count, 1, 100);
-    assert_in_range(idmap_count(&processes.files.by_identity), 1, 100);
+    assert_in_range(processes.files.all.count, 1, 10);
+    assert_in_range(idmap_count(&processes.files.by_identity), 1, 10);
 }
 
 static int error_of_mapping(const char *path, uint64_t inode, uint64_t time)

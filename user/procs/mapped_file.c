@@ -12,6 +12,8 @@
 
 /* Enough for the tools of a build, which start again and again. */
 #define MAX_UNUSED_FILES 64
+/* An open file keeps its disk space, and keeps its file system from being unmounted. */
+#define MAX_UNUSED_TRIMS 3
 #define VDSO "[vdso]"
 #define DELETED " (deleted)"
 
@@ -143,6 +145,7 @@ struct mapped_file *mapped_files_get(struct mapped_files *files,
 
     if (known && !file->binary) {
         known->last_seen = file->last_seen;
+        known->unused_trims = 0;
         file_free(file);
         return known;
     }
@@ -163,7 +166,8 @@ void mapped_files_trim(struct mapped_files *files)
 
     ARRAY_SORT(&files->all, most_recent_first);
     ARRAY_FOREACH (file, &files->all) {
-        if ((*file)->users || ++unused <= MAX_UNUSED_FILES) {
+        if ((*file)->users ||
+            (++unused <= MAX_UNUSED_FILES && ++(*file)->unused_trims <= MAX_UNUSED_TRIMS)) {
             files->all.items[kept++] = *file;
             continue;
         }

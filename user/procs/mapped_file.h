@@ -19,6 +19,7 @@ struct mapped_file {
     uint64_t device, inode;
     struct stat status; /* when it was opened */
     uint64_t last_seen;
+    unsigned unused_trims;
     bool symbols_were_read;
     struct symbol_table symbols;
 };
@@ -34,7 +35,7 @@ struct mapped_files {
 struct mapped_file *mapped_files_get(struct mapped_files *files,
                                      const struct mapping_record *mapping);
 
-/* Closes all but the most recent of the files that nothing uses. */
+/* Closes the files that nothing uses, but for a few that were in use at a recent trim. */
 void mapped_files_trim(struct mapped_files *files);
 void mapped_files_free(struct mapped_files *files);
 
