@@ -88,19 +88,19 @@ static void recurse(long depth)
 
 static void wander_down(int depth)
 {
-    if (depth == 0)
+    if (depth <= 0)
         count_to(50000);
-    else if (random() & 1) /* NOLINT(bugprone-branch-clone): two return addresses */
+    else if (random() % 16)
         wander_down(depth - 1);
     else
-        wander_down(depth - 1);
+        wander_down(depth - 2);
 }
 
 /* Deep stacks that never repeat. */
 static void wander(long ms)
 {
     for (long end = thread_cpu_ms() + ms; thread_cpu_ms() < end;)
-        wander_down(900);
+        wander_down(950);
 }
 
 static void in_kernel(long ms)

@@ -23,6 +23,11 @@ static inline struct scratch_file scratch_file_with(const void *bytes, size_t si
     return file;
 }
 
+static inline void scratch_file_close(struct scratch_file *file)
+{
+    close(file->fd);
+}
+
 static inline struct strbuf contents_of(const char *path)
 {
     struct strbuf contents = {};

@@ -117,12 +117,11 @@ static int error_of_mapping(const char *path, uint64_t inode, uint64_t time)
 static void only_the_very_file_that_was_mapped_is_opened(void **state)
 {
     CLEANUP(strbuf_free) struct strbuf elf = contents_of("/proc/self/exe");
-    struct scratch_file file = scratch_file_with(elf.data, elf.length);
-    AUTO_CLOSE int fd = file.fd;
+    CLEANUP(scratch_file_close) struct scratch_file file = scratch_file_with(elf.data, elf.length);
     uint64_t now = clock_now_ns();
     struct stat status;
 
-    fstat(fd, &status);
+    fstat(file.fd, &status);
     assert_int_equal(error_of_mapping(file.path, status.st_ino, now + NS_PER_SECOND), 0);
     assert_int_equal(error_of_mapping(file.path, status.st_ino + 1, now + NS_PER_SECOND), -ESTALE);
     assert_int_equal(error_of_mapping(file.path, status.st_ino, 1), -ESTALE);

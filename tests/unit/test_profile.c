@@ -8,9 +8,8 @@
 
 static struct strbuf written_as(const char *format, const struct profile *profile)
 {
-    struct scratch_file file = scratch_file_with(NULL, 0);
-    AUTO_CLOSE int fd = file.fd;
-    struct output output = {.stream = fd};
+    CLEANUP(scratch_file_close) struct scratch_file file = scratch_file_with(NULL, 0);
+    struct output output = {.stream = file.fd};
     struct profile_layout layout = {.children = true, .sample_count = true};
 
     assert_int_equal(output_open(&output), 0);
@@ -57,14 +56,14 @@ static void a_damaged_recording_is_refused_or_reported_soundly(void **state)
     unsigned refused = 0, partial = 0, whole = 0;
 
     for (int round = 0; round < 1500; round++) {
+        CLEANUP(scratch_file_close)
         struct scratch_file file = scratch_file_with(original.data, original.length);
-        AUTO_CLOSE int fd = file.fd;
         CLEANUP(profile_free) struct profile profile = {};
 
         for (int i = 0; i <= round % 6; i++) {
             uint64_t bytes = random_bits(&generator);
 
-            assert_true(pwrite(fd, &bytes, 1 + random_below(&generator, sizeof(bytes)),
+            assert_true(pwrite(file.fd, &bytes, 1 + random_below(&generator, sizeof(bytes)),
                                random_below(&generator, original.length)) > 0);
         }
         if (profile_load(&profile, file.path) < 0) {

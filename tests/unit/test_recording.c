@@ -47,8 +47,7 @@ static struct strbuf random_records(size_t count, size_t largest_tail)
 static struct strbuf saved(const struct strbuf *records)
 {
     CLEANUP(recording_writer_free) struct recording_writer writer;
-    struct scratch_file file = scratch_file_with(NULL, 0);
-    AUTO_CLOSE int fd = file.fd;
+    CLEANUP(scratch_file_close) struct scratch_file file = scratch_file_with(NULL, 0);
 
     recording_writer_init(&writer, file.path, RECORDING_SYSCALLS);
     assert_int_equal(writer.sink.start(&writer.sink), 0);
@@ -60,8 +59,7 @@ static struct strbuf saved(const struct strbuf *records)
 static int replay(const void *bytes, size_t size, struct collector *collector)
 {
     CLEANUP(recording_close) struct recording_reader reader = {};
-    struct scratch_file file = scratch_file_with(bytes, size);
-    AUTO_CLOSE int fd = file.fd;
+    CLEANUP(scratch_file_close) struct scratch_file file = scratch_file_with(bytes, size);
 
     strbuf_free(&collector->records);
     *collector = (struct collector){.sink = {.accept = collect, .finish = finish}};
