@@ -29,7 +29,7 @@ cannot honour is refused with the reason, never ignored.
 
 # TARGETS
 
-[*--*] _CMD_ [_ARG_...]
+\[*--*] _CMD_ [_ARG_...]
 	Launch a command. It inherits none of sonde's descriptors, and sonde's
 	signal handling does not reach it.
 
