@@ -61,7 +61,7 @@ every thread. Counts are exact with lazy binding, *-z now*, *-fno-plt* and
 tail calls, conditional ones too. ltrace misses some of these, often *malloc*
 and *free*, so sonde's table can have more rows.
 
-These are not counted, and sonde cannot tell that they happen:
+These are not counted, and give no warning:
 
 - Calls through a function pointer, which includes virtual methods and the
   results of *dlsym*. There are two exceptions. A pointer that a function loads

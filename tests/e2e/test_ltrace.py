@@ -328,6 +328,14 @@ def test_sigkill_leaves_the_target_running_and_nothing_loaded():
         assert target.wait(TIMEOUT) == 0
 
 
+def test_sigkill_leaves_a_launched_command_running():
+    with started(SONDE, "ltrace", "-c", LIFETIMES, "on-demand", **PIPES) as tracer:
+        ask(tracer)
+        tracer.kill()
+        tracer.wait(TIMEOUT)
+        ask(tracer)
+
+
 def test_the_probe_keeps_a_frame_that_no_kernel_moves_to_a_shared_stack():
     with on_demand() as target, attached(target.pid) as tracer:
         number, = [number for number in bpf_programs_of(tracer.pid)
@@ -385,6 +393,13 @@ def test_the_manual_has_every_flag():
 
 def test_a_full_disk_is_a_failure():
     assert_one_line(sonde("ltrace", "-c", "-o", "/dev/full", LIBRARY_CALLS, status=1), "No space")
+
+
+def test_a_closed_pipe_ends_quietly():
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "w") as pipe:
+        assert int(sonde("ltrace", "-c", LIBRARY_CALLS, stderr=pipe).stdout) > 0
 
 
 def test_the_output_file_is_private_and_the_invoking_users():
