@@ -151,7 +151,7 @@ def test_data_in_hand_written_code_is_left_alone_and_what_is_missed_is_said():
 @pytest.mark.parametrize("command", [
     ["ls", "-l", ROOT / "user"],
     ["sort", "--parallel=1", ROOT / "Makefile"],
-    ["tar", "-cf", "/dev/null", "-C", ROOT, "include"],
+    ["sed", "s/sonde/probe/", ROOT / ".clang-tidy"],
 ], ids=lambda command: command[0])
 def test_agrees_with_ltrace_on_packaged_programs(command):
     ours = Trace(*command)
