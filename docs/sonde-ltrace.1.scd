@@ -29,6 +29,9 @@ without probes, even if sonde is killed.
 *-c*
 	Print the table. It is required, since sonde prints no line for each call.
 
+*-C*, *--demangle*
+	Demangle C++ names. Parameters are left out, so overloads share a row.
+
 *-o*, *--output* _FILE_
 	Write to _FILE_. A new file has mode 0600 and, under sudo, belongs to the
 	invoking user.

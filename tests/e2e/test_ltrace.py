@@ -130,6 +130,14 @@ def test_every_link_mode_gives_the_same_counts(compiler):
     assert trace.result.stderr == ""
 
 
+def test_symbols_give_the_bounds_that_eh_frame_lacks():
+    compiler = "gcc -O2 -fno-plt -fno-asynchronous-unwind-tables"
+    trace = Trace(build(compiler, strip=False))
+    assert trace.calls == trace.calls_announced()
+    trace = Trace(build(compiler))
+    assert (trace.calls, trace.lost) == ({}, {"call-sites": len(trace.calls_announced())})
+
+
 def test_needs_no_section_headers():
     def drop_sections(contents):
         struct.pack_into("<Q", contents, 0x28, 0)
@@ -197,11 +205,11 @@ def test_calls_nested_too_deeply_are_counted_but_untimed():
 
 @pytest.mark.vm
 def test_throws_and_longjmp_work_as_they_do_untraced():
-    trace = Trace(program("call_throwing"))
+    trace = Trace("-C", program("call_throwing"))
     assert trace.result.stdout == run(program("call_throwing")).stdout
     assert trace.result.stdout == "caught 100 jumped 50 destroyed 50\n"
     for name, calls, untimed in [("qsort", 100, 100), ("__cxa_throw", 50, 50), ("longjmp", 50, 50),
-                                 ("_ZNSt6localeC1EPKc", 50, 50),
+                                 ("std::locale::locale", 50, 50),
                                  ("__cxa_begin_catch", 100, 0), ("usleep", 1, 0)]:
         assert (trace.rows[name]["calls"], trace.rows[name]["untimed"]) == (calls, untimed), name
 

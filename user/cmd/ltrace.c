@@ -20,6 +20,7 @@ struct ltrace {
 
 static const struct argp_option flags[] = {
     {NULL, 'c', .doc = "Count calls and their time, and print a table at the end (required)"},
+    {"demangle", 'C', .doc = "Demangle C++ names"},
     {"output", 'o', "FILE", .doc = "Write to FILE instead of standard error"},
     {"json", OPTION_JSON, .doc = "Write one JSON object for each function"},
     {},
@@ -29,7 +30,6 @@ static const struct refused_flag refused[] = {
     {'a', "align", NEEDS_LINES},
     {'A', NULL, NEEDS_LINES},
     {'b', "no-signals", "the table never shows signals; leave it out"},
-    {'C', "demangle", "names are shown as linked; pipe the table through c++filt"},
     {'D', NULL, "sonde has no debugging masks; use --debug"},
     {'e', NULL, NO_FILTERS},
     {'f', NULL, "threads are always counted, but child processes are not; attach to one with -p"},
@@ -63,6 +63,9 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
         return 0;
     case 'c':
         ltrace->count = true;
+        return 0;
+    case 'C':
+        ltrace->table.demangle = true;
         return 0;
     case 'o':
         ltrace->table.output.path = value;

@@ -1,6 +1,7 @@
 #include "elf/functions.h"
 
 #include "elf/eh_frame.h"
+#include "elf/symbols.h"
 
 static void add(struct functions *functions, uint64_t start, uint64_t size, bool holds_stubs)
 {
@@ -27,6 +28,16 @@ static void add_stub_sections(const struct binary *binary, struct functions *fun
             add(functions, header.sh_addr, header.sh_size, true);
 }
 
+/* A table that is partly damaged still gives bounds, and users of bounds must check them anyway. */
+static void add_symbols(const struct binary *binary, struct functions *functions)
+{
+    CLEANUP(symbol_table_free) struct symbol_table table = {};
+
+    symbols_read(binary, SYSTEM_DEBUG_DIRECTORY, &table);
+    ARRAY_FOREACH (symbol, &table.symbols)
+        add(functions, symbol->address, symbol->size, false);
+}
+
 static int compare_starts(const void *left, const void *right)
 {
     return COMPARE(((const struct function_range *)left)->start,
@@ -40,6 +51,7 @@ void functions_read(const struct binary *binary, struct functions *functions)
     for (struct frame_entry entry; eh_frame_next(&frame, &entry);)
         if (!entry.is_signal_frame)
             add(functions, entry.start, entry.size, false);
+    add_symbols(binary, functions);
     add_stub_sections(binary, functions);
     ARRAY_SORT(&functions->ranges, compare_starts);
 }

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "elf/demangle.h"
 #include "emit/json.h"
 #include "record/loss.h"
 #include "sites/return_site.h"
@@ -89,8 +90,13 @@ static void report_untimed(struct call_table *table)
 
 static void add_summary(struct call_table *table, const struct summary_record *record)
 {
+    CLEANUP(strbuf_free) struct strbuf demangled = {};
     const char *name = record->name;
 
+    if (table->demangle) {
+        demangle(&demangled, name);
+        name = strbuf_string(&demangled);
+    }
     call_summary_add(&table->summary, name, record);
     if ((record->header.flags & SUMMARY_UNTIMED) && !function_never_returns(record->name))
         call_summary_add(&table->untimed, name, record);

@@ -10,6 +10,7 @@ struct call_table {
     struct record_sink sink;
     struct output output;
     bool json;
+    bool demangle;
 
     struct call_summary summary;
     struct call_summary untimed; /* without the functions that never return, so have no time */
