@@ -91,6 +91,18 @@ def test_unwritable_output(mode):
     assert_never_ran()
 
 
+def test_can_be_stopped_while_its_output_waits_for_a_reader():
+    os.mkfifo("fifo")
+    with started(SONDE, "strace", "-o", "fifo", *leaving_a_mark()) as tracer:
+        wait_until(lambda: "wait_for_partner" in Path(f"/proc/{tracer.pid}/wchan").read_text()
+                   or "fifo_open" in Path(f"/proc/{tracer.pid}/wchan").read_text())
+        child = int(run("pgrep", "-P", tracer.pid).stdout)
+        tracer.terminate()
+        assert tracer.wait(60) == -signal.SIGTERM
+    wait_until(lambda: run("ps", "-o", "state=", child, status=None).stdout in ("", "Z\n"))
+    assert not Path("ran").exists()
+
+
 def test_a_failure_leaves_an_earlier_trace_alone():
     Path("out").write_text("earlier")
     sonde("strace", "-o", "out", "no-such-command", status=1)

@@ -1,8 +1,172 @@
-#include "base/log.h"
+#include <errno.h>
+
+#include "base/cleanup.h"
 #include "cmd/commands.h"
+#include "cmd/options.h"
+#include "emit/json.h"
+#include "os/kernel_version.h"
+#include "os/output.h"
+#include "os/perf_event.h"
+#include "probe/features.h"
+#include "probe/loader.h"
+#include "probe/uprobe_support.h"
+
+#define NEWER_KERNEL "boot Linux 5.17 or later; in a container, make it privileged"
+
+enum {
+    OPTION_JSON = 256,
+};
+
+static int check_privilege(void)
+{
+    return loader_is_privileged() ? 0 : -EPERM;
+}
+
+static int check_btf(void)
+{
+    return access(KERNEL_BTF_PATH, R_OK) < 0 ? -errno : 0;
+}
+
+static int check_multi_links(void)
+{
+    return uprobe_has_multi_links() ? 0 : -EOPNOTSUPP;
+}
+
+static int check_timer_sampling(void)
+{
+    return perf_event_try(perf_event_find("cpu-clock"));
+}
+
+static int check_cycle_sampling(void)
+{
+    return perf_event_try(perf_event_find("cycles"));
+}
+
+static int check_user_stacks(void)
+{
+    return kernel_locks_up_on_user_stacks(kernel_version_running()) ? -EOPNOTSUPP : 0;
+}
+
+/* Hidden addresses read as zero. The first lines are per-CPU offsets, which may be zero anyway. */
+static int check_kernel_symbols(void)
+{
+    AUTO_FCLOSE FILE *symbols = fopen("/proc/kallsyms", "re");
+    char line[1024];
+
+    if (!symbols)
+        return -errno;
+    while (fgets(line, sizeof(line), symbols))
+        if (strstr(line, " T "))
+            return strtoull(line, NULL, 16) ? 0 : -EPERM;
+    return -ENOENT;
+}
+
+static const struct check {
+    const char *key;
+    const char *title;
+    int (*run)(void);
+    const char *without; /* what is lost */
+    const char *remedy;
+    bool is_required;
+    bool needs_privilege;
+} checks[] = {
+    {"privilege", "Privilege to load BPF programs", check_privilege, "only report works",
+     "run as root (sudo)", true},
+    {"btf", "Kernel type information (BTF)", check_btf, "only report works",
+     "boot a kernel built with CONFIG_DEBUG_INFO_BTF=y, or mount /sys", true},
+    {"ring-buffers", "BPF ring buffers", feature_ring_buffers, "no strace or record", NEWER_KERNEL,
+     true, true},
+    {"task-storage", "BPF task storage", feature_task_storage, "only report works", NEWER_KERNEL,
+     true, true},
+    {"loops", "BPF loops", feature_loops, "no strace or record", NEWER_KERNEL, true, true},
+    {"syscall-tracepoints", "Syscall tracepoints", feature_syscall_tracepoints, "no strace",
+     "boot a kernel with BTF and CONFIG_BPF_EVENTS=y; --debug shows its refusal", true, true},
+    {"uprobes", "Uprobes", uprobe_check_usable, "no ltrace",
+     "boot a kernel built with CONFIG_UPROBE_EVENTS=y", true, true},
+    {"uprobe-multi", "Uprobe multi links", check_multi_links,
+     "ltrace takes about 0.1 s per probe to detach", "boot Linux 6.10 or later", false, true},
+    {"cpu-clock", "Sampling on a timer", check_timer_sampling, "no record",
+     "boot a kernel built with CONFIG_PERF_EVENTS=y; in a container, make it privileged", true,
+     true},
+    {"cycles", "Sampling on CPU cycles", check_cycle_sampling,
+     "record uses the timer, which cannot see code that masks interrupts",
+     "in a virtual machine, have the host expose its PMU", false, true},
+    {"user-stacks", "Safe reading of user stacks", check_user_stacks,
+     "record refuses to walk them, since this kernel can lock up",
+     "boot Linux 6.1.36, 6.3.10 or later", false},
+    {"kernel-symbols", "Kernel symbols", check_kernel_symbols, "kernel frames have no names",
+     "run as root, with the sysctl kernel.kptr_restrict below 2", false, true},
+};
+
+static void print_check(struct strbuf *out, const struct check *check, const char *status,
+                        bool json)
+{
+    bool missing = strcmp(status, "missing") == 0;
+
+    if (json) {
+        json_begin(out, "feature");
+        json_string(out, "name", check->key);
+        json_string(out, "status", status);
+        json_string(out, "effect", missing ? check->without : NULL);
+        json_string(out, "remedy", missing ? check->remedy : NULL);
+        json_end(out);
+        return;
+    }
+    strbuf_printf(out, "%-9s %s\n", status, check->title);
+    if (missing)
+        strbuf_printf(out, "%-9s   effect: %s\n%-9s   remedy: %s\n", "", check->without, "",
+                      check->remedy);
+}
+
+struct doctor_options {
+    struct output output;
+    bool json;
+};
+
+static error_t parse_flag(int key, char *value, struct argp_state *state)
+{
+    struct doctor_options *options = state->input;
+
+    switch (key) {
+    case 'o':
+        options->output.path = value;
+        return 0;
+    case OPTION_JSON:
+        options->json = true;
+        return 0;
+    case ARGP_KEY_ARG:
+        return options_reject("doctor takes no argument; leave out '%s'", value);
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
 
 int cmd_doctor(int argc, char **argv)
 {
-    log_notice("doctor is not built yet");
-    return EXIT_USAGE;
+    static const struct argp_option flags[] = {
+        {"output", 'o', "FILE", .doc = "Write to FILE"},
+        {"json", OPTION_JSON, .doc = "One JSON object for each feature"},
+        {},
+    };
+    static const struct argp argp = {
+        flags, parse_flag, NULL,
+        "List what this machine supports, with the remedy for what it lacks."};
+    struct doctor_options options = {.output.stream = STDOUT_FILENO};
+    CLEANUP(strbuf_free) struct strbuf out = {};
+    bool privileged = loader_is_privileged();
+    bool usable = true;
+
+    if (options_parse(&argp, argc, argv, &options))
+        return EXIT_USAGE;
+    for (const struct check *check = checks; check < checks + COUNT_OF(checks); check++) {
+        bool checked = privileged || !check->needs_privilege;
+        bool missing = checked && check->run() != 0;
+
+        print_check(&out, check, !checked ? "unchecked" : missing ? "missing" : "ok", options.json);
+        usable &= !(missing && check->is_required);
+    }
+
+    int error = output_open(&options.output) ?: output_drain(&options.output, &out);
+    error = output_close(&options.output) ?: error;
+    return usable && (!error || error == -EPIPE) ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -59,14 +59,30 @@ static int attach(struct session *session)
     return error;
 }
 
-static int start(struct session *session)
+/* Opening or writing an output can wait for ever on its reader. */
+static int call_interruptibly(int (*step)(struct record_sink *), struct record_sink *sink)
+{
+    waiter_allow_interrupts(true);
+
+    int error = call_optional(step, sink);
+    waiter_allow_interrupts(false);
+    return error;
+}
+
+static int send_clock(struct record_sink *sink)
 {
     struct clock_record clock = {
         .header = {.kind = RECORD_CLOCK, .size = sizeof(clock), .time = clock_now_ns()},
         .realtime_ns = clock_read_ns(CLOCK_REALTIME),
     };
-    int error = call_optional(session->sink->start, session->sink)
-                    ?: session->sink->accept(session->sink, &clock.header);
+
+    return sink->accept(sink, &clock.header);
+}
+
+static int start(struct session *session)
+{
+    int error =
+        call_interruptibly(session->sink->start, session->sink) ?: send_clock(session->sink);
 
     if (error)
         return error;
@@ -150,9 +166,8 @@ static int observe(struct session *session)
     if (error)
         return error;
 
-    if (session->stopping || !command_is_running(session))
-        waiter_release_signals(&session->waiter);
-    error = call_optional(session->sink->finish, session->sink);
+    waiter_forget_requests(&session->waiter);
+    error = call_interruptibly(session->sink->finish, session->sink);
     tally_report(&session->tally);
     return error;
 }

@@ -70,15 +70,19 @@ int waiter_watch_process(struct waiter *waiter, pid_t pid)
     return add(waiter, pidfd, EPOLLONESHOT, SOURCE_PROCESS);
 }
 
-void waiter_release_signals(struct waiter *waiter)
+void waiter_allow_interrupts(bool allowed)
 {
     sigset_t stops = stop_signals();
-    struct signalfd_siginfo repeated;
 
-    /* One key press can arrive twice, from the terminal and again through sudo. */
-    while (read(waiter->signals, &repeated, sizeof(repeated)) > 0) {
+    sigprocmask(allowed ? SIG_UNBLOCK : SIG_BLOCK, &stops, NULL);
+}
+
+void waiter_forget_requests(struct waiter *waiter)
+{
+    struct signalfd_siginfo request;
+
+    while (read(waiter->signals, &request, sizeof(request)) > 0) {
     }
-    sigprocmask(SIG_UNBLOCK, &stops, NULL);
 }
 
 void waiter_close(struct waiter *waiter)

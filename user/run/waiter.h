@@ -26,8 +26,11 @@ int waiter_open(struct waiter *waiter);
 int waiter_add(struct waiter *waiter, int fd);
 /* Counts the process in `processes_running` until it exits. */
 int waiter_watch_process(struct waiter *waiter, pid_t pid);
-/* Lets the next stop signal end sonde at once. */
-void waiter_release_signals(struct waiter *waiter);
+/* Around a step that may block without end: while it is allowed, a stop signal ends sonde at once.
+ */
+void waiter_allow_interrupts(bool allowed);
+/* Drops the requests not yet read. One key press can arrive twice, the second time through sudo. */
+void waiter_forget_requests(struct waiter *waiter);
 void waiter_close(struct waiter *waiter);
 
 struct stop_request waiter_sleep(struct waiter *waiter, int timeout_ms);
