@@ -7,6 +7,7 @@
 #include "sonde/target.h"
 
 #define RING_BYTES (16 << 20)
+#define CALLS_PER_WAKE_CHECK 64
 #define PATH_MAX 4096
 #define MAX_EXEC_STRINGS (1 << 20)
 
@@ -20,6 +21,7 @@ struct thread {
     struct target_thread target;
     __u64 announced; /* the entry time of the last call that was */
     __u32 phase;
+    __u32 calls_sent;
     __u16 entry_step;
     __u16 exit_step;
     __u8 fatal_info[SIGINFO_BYTES]; /* of the signal that the kernel turned into SIGKILL */
@@ -31,10 +33,18 @@ struct thread {
 
 #include "lib/syscall.h"
 
-/* A call is announced once it has lasted this long; 0 announces none. */
-const volatile __u64 announce_after_ns;
+const volatile bool announces;
+/*
+ * By default no time is shown, and reading the clock is a fifth of the cost. Unless `timed`, a call
+ * has no duration, and its time is that of the reader's latest visit, made unique within its
+ * thread.
+ */
+const volatile bool timed;
+__u64 visit_time __attribute__((aligned(64)));
+/* A sweep announces the calls that entered before this. */
+__u64 announce_before;
 /* Cleared by each sweep, so that an idle target needs none. */
-__u32 sweep_needed __attribute__((aligned(64)));
+__u32 sweep_needed;
 
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
@@ -89,6 +99,13 @@ __noinline int choose_variant(struct thread *thread, __u32 slot)
     return 0;
 }
 
+static __always_inline __u64 entry_time(__u64 previous)
+{
+    if (timed)
+        return bpf_ktime_get_ns();
+    return visit_time > previous ? visit_time : previous + 1;
+}
+
 static __always_inline void begin_call(struct thread *thread, struct task_struct *task,
                                        const struct pt_regs *regs, __u32 number)
 {
@@ -96,7 +113,7 @@ static __always_inline void begin_call(struct thread *thread, struct task_struct
     __u32 slot = slot_of(task, number);
 
     describe_call(&walk->record, thread, task, regs, number);
-    walk->record.header.time = bpf_ktime_get_ns();
+    walk->record.header.time = entry_time(walk->record.header.time);
     walk->stack_pointer = PT_REGS_SP(regs);
     walk->used = 0;
     walk->faulted = false;
@@ -106,21 +123,55 @@ static __always_inline void begin_call(struct thread *thread, struct task_struct
         choose_variant(thread, slot);
 }
 
-static __always_inline void send_call(struct capture_walk *walk)
+/* A copy of a size that is known here needs no call to memcpy. */
+static __always_inline bool send_with_stream_of(struct capture_walk *walk, const __u64 stream_size)
 {
-    walk->record.header.kind = RECORD_SYSCALL;
-    walk->record.header.size = sizeof(walk->record) + walk->used;
-    send_walk_record(walk, LOSS_CALLS);
+    struct record_header *slot = bpf_ringbuf_reserve(&ring, sizeof(walk->record) + stream_size, 0);
+
+    if (!slot)
+        return false;
+    __builtin_memcpy(slot, &walk->record, sizeof(walk->record) + stream_size);
+    slot->kind = RECORD_SYSCALL;
+    slot->size = sizeof(walk->record) + walk->used;
+    bpf_ringbuf_submit(slot, BPF_RB_NO_WAKEUP);
+    return true;
+}
+
+/* The way of most calls: no capture, one word or a short string. */
+static __always_inline bool send_short_call(struct thread *thread)
+{
+    const __u64 one_word = sizeof(__u64) + sizeof(struct capture_trailer);
+    const __u64 one_string = CAPTURE_SHORT_BYTES + sizeof(struct capture_trailer);
+    struct capture_walk *walk = &thread->walk;
+
+    if (losses[LOSS_CALLS] || ++thread->calls_sent % CALLS_PER_WAKE_CHECK == 0)
+        return false;
+    if (!walk->used)
+        return send_with_stream_of(walk, 0);
+    if (walk->used <= one_word)
+        return send_with_stream_of(walk, one_word);
+    return walk->used <= one_string && send_with_stream_of(walk, one_string);
+}
+
+static __always_inline __u64 duration_of(const struct capture_walk *walk)
+{
+    return timed ? bpf_ktime_get_ns() - walk->record.header.time : 0;
 }
 
 /* The thread was killed in its call, or the call was an exit. */
-static __always_inline void send_unfinished_call(struct capture_walk *walk)
+__noinline int send_unfinished_call(struct thread *thread)
 {
+    if (!thread)
+        return 0;
+
+    struct capture_walk *walk = &thread->walk;
+
     walk->record.header.flags |= SYSCALL_NO_RETURN;
     walk->record.result = 0;
-    walk->record.duration_ns = bpf_ktime_get_ns() - walk->record.header.time;
+    walk->record.duration_ns = duration_of(walk);
     if (passes_filter(OUTCOME_UNFINISHED, walk->record.duration_ns))
-        send_call(walk);
+        send_walk_record(walk, RECORD_SYSCALL, walk->used);
+    return 0;
 }
 
 SEC("tp_btf/sys_enter")
@@ -170,22 +221,23 @@ int BPF_PROG(syscall_exit, struct pt_regs *regs, long result)
     if (walk->record.header.flags & SYSCALL_COMPAT && result_is_error((int)result))
         result = (int)result;
     if (is_killed_in_call(task, result)) {
-        send_unfinished_call(walk);
+        send_unfinished_call(thread);
         return 0;
     }
 
     walk->record.result = result;
-    walk->record.duration_ns = bpf_ktime_get_ns() - walk->record.header.time;
+    walk->record.duration_ns = duration_of(walk);
     if (!passes_filter(result_is_error(result) ? OUTCOME_FAILED : OUTCOME_SUCCEEDED,
                        walk->record.duration_ns))
         return 0;
 
     /* A page that nobody had touched at the entry is present now, if the call read it. */
     if (walk->faulted && thread->entry_step)
-        walk_run(walk, thread->entry_step, CAPTURED_AT_ENTRY, false);
+        walk_all_steps(walk, thread->entry_step, CAPTURED_AT_ENTRY, false);
     if (thread->exit_step)
         walk_run(walk, thread->exit_step, CAPTURED_AT_EXIT, result_is_error(result));
-    send_call(walk);
+    if (!send_short_call(thread))
+        send_walk_record(walk, RECORD_SYSCALL, walk->used);
     return 0;
 }
 
@@ -195,7 +247,7 @@ int BPF_PROG(syscall_exit, struct pt_regs *regs, long result)
  */
 __noinline int announce(struct thread *thread)
 {
-    if (!thread || !announce_after_ns)
+    if (!thread || !announces)
         return 0;
 
     struct capture_walk *walk = &thread->walk;
@@ -241,7 +293,7 @@ int sweep(struct bpf_iter__task *context)
 
     if (!thread || thread->phase != PHASE_IN_CALL)
         return 0;
-    if (bpf_ktime_get_ns() - thread->walk.record.header.time >= announce_after_ns)
+    if (thread->walk.record.header.time < announce_before)
         announce(thread);
     else
         sweep_needed = true;
@@ -287,7 +339,7 @@ static __always_inline void on_thread_began(struct thread *thread, struct task_s
         announce(parent);
     }
     send_thread_event(thread, RECORD_THREAD_BEGAN, 0, 0, parent ? parent->target.tid : 0);
-    if (!parent && announce_after_ns)
+    if (!parent && announces)
         announce_blocked(thread, task);
 }
 
@@ -352,7 +404,7 @@ static __always_inline void on_thread_ended(struct thread *thread, struct task_s
 
     if (thread->phase == PHASE_IN_CALL) {
         thread->phase = PHASE_IDLE;
-        send_unfinished_call(&thread->walk);
+        send_unfinished_call(thread);
     }
     if (process->flags & SIGNAL_GROUP_EXIT)
         send_thread_event(thread, RECORD_THREAD_ENDED, 0, process->group_exit_code, 0);

@@ -40,6 +40,18 @@ enum bpf_map_type {
 #define SIGNAL_GROUP_EXIT 0x4
 #define MAX_PID_NS_LEVEL 32
 
+/* Each relocated type costs a millisecond at start-up, and these have never changed. */
+
+struct upid {
+    int nr;
+    struct pid_namespace *ns;
+};
+
+struct bpf_iter__task {
+    struct bpf_iter_meta *meta;
+    struct task_struct *task;
+};
+
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 #include "arch_types.h"
@@ -50,11 +62,6 @@ struct ns_common {
 
 struct pid_namespace {
     struct ns_common ns;
-};
-
-struct upid {
-    int nr;
-    struct pid_namespace *ns;
 };
 
 struct pid {
@@ -68,14 +75,6 @@ typedef struct {
 
 struct sigpending {
     sigset_t signal;
-};
-
-struct sigaction {
-    void *sa_handler;
-};
-
-struct k_sigaction {
-    struct sigaction sa;
 };
 
 struct signal_struct {
@@ -117,15 +116,6 @@ struct perf_event {
 
 struct bpf_perf_event_data_kern {
     struct perf_event *event;
-};
-
-struct bpf_iter_meta {
-    struct seq_file *seq;
-};
-
-struct bpf_iter__task {
-    struct bpf_iter_meta *meta;
-    struct task_struct *task;
 };
 
 #pragma clang attribute pop

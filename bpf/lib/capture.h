@@ -19,16 +19,19 @@ struct capture_step steps[CAPTURE_STEPS];
 static long repeat_walk_piece(__u32 index, struct capture_walk **walk);
 static long repeat_walk_one_step(__u32 index, struct capture_walk **walk);
 
-static __always_inline void send_walk_record(struct capture_walk *walk, enum loss_reason reason)
+/* Sends the record with the first `size` bytes of its stream. */
+__noinline int send_walk_record(struct capture_walk *walk, __u32 kind, __u64 size)
 {
-    __u64 size = walk->record.header.size;
-
-    barrier_var(size);
-    if (size <= sizeof(walk->record) + sizeof(walk->stream))
-        ring_send(&walk->record, size, reason);
+    if (!walk || size > sizeof(walk->stream))
+        return 0;
+    size += sizeof(walk->record);
+    walk->record.header.kind = kind;
+    walk->record.header.size = size;
+    ring_send(&walk->record, size, kind == RECORD_SYSCALL ? LOSS_CALLS : LOSS_ARGUMENTS);
+    return 0;
 }
 
-#define walk_send(walk) send_walk_record(walk, LOSS_ARGUMENTS)
+#define walk_send(walk, size) send_walk_record(walk, RECORD_SYSCALL_DATA, size)
 
 #include "sonde/capture_walk.h"
 

@@ -10,11 +10,15 @@ __noinline __u32 tid_in_namespace(__u64 task_address, __u32 namespace)
     __u32 deepest = BPF_CORE_READ(pid, level);
 
     for (__u32 level = 0; level <= MAX_PID_NS_LEVEL && level <= deepest; level++) {
-        struct upid *id = (void *)pid + bpf_core_field_offset(pid->numbers) +
-                          level * bpf_core_type_size(struct upid);
+        struct upid id;
 
-        if (BPF_CORE_READ(id, ns, ns.inum) == namespace)
-            return BPF_CORE_READ(id, nr);
+        bpf_probe_read_kernel(&id, sizeof(id),
+                              (void *)pid + bpf_core_field_offset(pid->numbers) +
+                                  level * sizeof(id));
+
+        struct pid_namespace *owner = id.ns;
+        if (BPF_CORE_READ(owner, ns.inum) == namespace)
+            return id.nr;
     }
     return 0;
 }

@@ -11,12 +11,16 @@ struct {
 /* The reader comes by on a timer, and is woken only each time this much more is waiting. */
 #define WAKE_BYTES (RING_BYTES / 8)
 
-static __always_inline bool ring_try_send(void *record, __u64 size)
-{
-    __u64 waiting = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
-    bool wake = waiting % WAKE_BYTES + size + 8 >= WAKE_BYTES;
+static __u64 ring_level;
 
-    return !bpf_ringbuf_output(&ring, record, size, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+static __always_inline __u64 ring_wakeup_flag(void)
+{
+    __u64 level = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) / WAKE_BYTES;
+    __u64 before = ring_level;
+
+    if (level != before)
+        ring_level = level;
+    return level > before ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
 }
 
 /* Puts a record of the loss where it happened: before the first record that fits again. */
@@ -41,6 +45,7 @@ static __noinline bool ring_send_loss(__u32 reason)
 /* Sends a record, or counts its loss under `reason`. */
 static __always_inline void ring_send(void *record, __u64 size, enum loss_reason reason)
 {
-    if ((losses[reason] && !ring_send_loss(reason)) || !ring_try_send(record, size))
+    if ((losses[reason] && !ring_send_loss(reason)) ||
+        bpf_ringbuf_output(&ring, record, size, ring_wakeup_flag()))
         count_loss(reason);
 }

@@ -46,6 +46,8 @@ static __always_inline void send_signal(struct signal_record *record, struct thr
         return;
     record->header = header_for(thread, RECORD_SIGNAL, sizeof(*record));
     record->header.flags = flags;
+    if (flags & SIGNAL_DURING_CALL)
+        record->call_time = thread->walk.record.header.time;
     record->instruction = PT_REGS_IP((struct pt_regs *)bpf_task_pt_regs(task));
     ring_send(record, sizeof(*record), LOSS_EVENTS);
 }
@@ -69,8 +71,16 @@ int BPF_PROG(signal_sent, int signal, void *info, struct task_struct *task, int 
     return 0;
 }
 
+/* The handler is the first member of a sigaction. */
+static __always_inline bool has_default_handler(const void *action)
+{
+    __u64 handler;
+
+    return !bpf_probe_read_kernel(&handler, sizeof(handler), action) && !handler;
+}
+
 SEC("tp_btf/signal_deliver")
-int BPF_PROG(signal_delivered, int signal, void *info, struct k_sigaction *action)
+int BPF_PROG(signal_delivered, int signal, void *info, void *action)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     struct thread *thread = traced_thread(task);
@@ -81,7 +91,7 @@ int BPF_PROG(signal_delivered, int signal, void *info, struct k_sigaction *actio
         return 0;
     if (signal != SIGKILL) {
         read_siginfo(&record, signal, address_of(info));
-        stops = signal >= SIGSTOP && signal <= SIGTTOU && !BPF_CORE_READ(action, sa.sa_handler);
+        stops = signal >= SIGSTOP && signal <= SIGTTOU && has_default_handler(action);
     } else if (thread->fatal_info[0]) {
         __builtin_memcpy(record.info, thread->fatal_info, sizeof(record.info));
     } else {

@@ -61,6 +61,8 @@ enum capture_shape {
 enum step_flags {
     STEP_LAST = 1 << 0,     /* the plan ends here */
     STEP_ON_ERROR = 1 << 1, /* runs at exit even if the call failed */
+    STEP_PLAIN =
+        1 << 2, /* a whole plan, of elements at an argument, counted without reading memory */
 };
 
 /* The steps for the pointers in an array's elements follow the array's own, one level deeper. */

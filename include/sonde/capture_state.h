@@ -6,6 +6,7 @@
 /* With the rest of a thread's state, the stream fits in one page of kernel memory. */
 #define CAPTURE_STREAM_BYTES 3584
 #define CAPTURE_PIECE_BYTES 2048
+#define CAPTURE_SHORT_BYTES 40  /* enough for a string at the default limit */
 #define CAPTURE_PAGE_BYTES 4096 /* the smallest on any architecture */
 #define CAPTURE_TRAILER_ROOM (RECORD_ALIGNMENT + sizeof(struct capture_trailer))
 /* While no more than this is used, a piece and its trailer are sure to fit. */

@@ -7,7 +7,7 @@
  *   walk_step(walk, index)    the address of a step
  *   walk_read(walk, to, size, address), walk_read_string(...)   as bpf_probe_read_user[_str]
  *   walk_repeat(function, walk, most)   calls the function until it returns 0
- *   walk_send(walk)           sends `record` and the start of `stream`, as its header says
+ *   walk_send(walk, size)     sends the start of `stream` ahead of its record
  */
 #pragma once
 
@@ -24,9 +24,7 @@ static inline void walk_make_room(struct capture_walk *walk)
     WALK_BARRIER(whole);
     if (whole > CAPTURE_STREAM_BYTES - RECORD_ALIGNMENT)
         return;
-    walk->record.header.kind = RECORD_SYSCALL_DATA;
-    walk->record.header.size = sizeof(walk->record) + whole;
-    walk_send(walk);
+    walk_send(walk, whole);
     __builtin_memcpy(walk->stream, walk->stream + whole, RECORD_ALIGNMENT);
     walk->record.stream_offset += whole;
     walk->used -= whole;
@@ -132,11 +130,14 @@ static inline void walk_add_trailer(struct capture_walk *walk)
 }
 
 /* Adds one capture, of at most `left` bytes in the given `shape`, as `current` describes it. */
-static inline void walk_copy(struct capture_walk *walk)
+WALK_FUNCTION int walk_copy(struct capture_walk *walk)
 {
+    if (!walk)
+        return 0;
     if (walk_piece(walk))
         walk_repeat(walk_piece, walk, WALK_MAX_PIECES);
     walk_add_trailer(walk);
+    return 0;
 }
 
 static inline __u64 walk_argument(const struct capture_walk *walk, __u64 index)
@@ -244,13 +245,61 @@ WALK_FUNCTION int walk_one_step(struct capture_walk *walk)
     return 1;
 }
 
-/* Runs a plan's entry or exit steps. */
-static inline void walk_run(struct capture_walk *walk, __u32 first_step, enum capture_source source,
-                            int failed)
+WALK_FUNCTION int walk_all_steps(struct capture_walk *walk, __u32 first_step, __u32 source,
+                                 int failed)
 {
+    if (!walk)
+        return 0;
     walk->next_step = first_step;
     walk->source = source;
     walk->failed = failed;
     if (walk_one_step(walk))
         walk_repeat(walk_one_step, walk, WALK_MAX_STEPS);
+    return 0;
+}
+
+/*
+ * The way of most reads and writes, and the same as the general one but for its speed: it makes no
+ * call of its own, and it reads to the stack, which spares the kernel's check of a copy to the
+ * heap.
+ */
+static inline __attribute__((always_inline)) int walk_short_cut(struct capture_walk *walk,
+                                                                const struct capture_step *step,
+                                                                enum capture_source source)
+{
+    __u64 words[CAPTURE_SHORT_BYTES / sizeof(__u64)] = {};
+    __u64 address = walk_argument(walk, step->address.argument);
+    __u64 count = step->count.source == QUANTITY_RESULT ? (__u64)walk->record.result
+                  : step->count.source == QUANTITY_CONSTANT
+                      ? step->count.offset
+                      : walk_argument(walk, step->count.argument) + step->count.offset;
+
+    count = quantity_scale(&step->count, count);
+
+    __u64 size = (count < step->limit ? count : step->limit) * step->unit;
+    WALK_BARRIER(size);
+    if (!size || !address)
+        return 1;
+    if (size > sizeof(words) || walk->used || walk_read(walk, words, size, address))
+        return 0;
+
+    __u64 *to = __builtin_assume_aligned(walk->stream, sizeof(__u64));
+    __u64 *end = to;
+
+    for (unsigned i = 0; i < sizeof(words) / sizeof(__u64) && i * sizeof(__u64) < size; i++)
+        *end++ = words[i];
+    *(struct capture_trailer *)end = (struct capture_trailer){
+        address, size, step->argument, count > step->limit ? CAPTURE_CUT : CAPTURE_WHOLE, source};
+    walk->used = RECORD_ALIGN(size) + sizeof(struct capture_trailer);
+    return 1;
+}
+
+/* Runs a plan's entry or exit steps. */
+static inline __attribute__((always_inline)) void
+walk_run(struct capture_walk *walk, __u32 first_step, enum capture_source source, int failed)
+{
+    const struct capture_step *step = walk_step(walk, first_step % CAPTURE_STEPS);
+
+    if (!(step->flags & STEP_PLAIN && (failed || walk_short_cut(walk, step, source))))
+        walk_all_steps(walk, first_step, source, failed);
 }

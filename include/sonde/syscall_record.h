@@ -89,6 +89,7 @@ enum signal_flags {
 struct signal_record {
     struct record_header header;
     __u64 instruction;
+    __u64 call_time; /* with SIGNAL_DURING_CALL, the time in that call's header */
     __u8 info[SIGINFO_BYTES];
 };
 

@@ -52,13 +52,31 @@ TRACERS = {
 }
 
 
-def medians(measures, rounds=ROUNDS):
+def in_turn(measures, rounds=ROUNDS):
+    """Each measure's samples, one from each round."""
     samples = {name: [] for name in measures}
     for _ in range(rounds):
         for name, measure in measures.items():
             Path("out").unlink(missing_ok=True)
             samples[name].append(measure())
-    return {name: statistics.median(values) for name, values in samples.items()}
+    return samples
+
+
+def medians(measures, rounds=ROUNDS):
+    return {name: statistics.median(values) for name, values in in_turn(measures, rounds).items()}
+
+
+def median_ratio(samples, first, second):
+    return statistics.median(a / b for a, b in zip(samples[first], samples[second]))
+
+
+def added_costs(measures, rounds=ROUNDS):
+    """The untraced cost, and what each tool added to it in each round."""
+    samples = in_turn(measures, rounds)
+    untraced = samples.pop("untraced")
+    return statistics.median(untraced), {
+        name: [cost - base for cost, base in zip(costs, untraced)]
+        for name, costs in samples.items()}
 
 
 def table(title, headings, rows):
@@ -82,27 +100,30 @@ def ns_per_turn(wrap, name, turns):
     return int(re.search(r"^\d+$", result.stdout, re.M)[0]) / turns
 
 
-def added_cost_table(title, cost, ours):
-    """Prints the time that each tool adds, and how it compares with `ours[tool]`."""
-    added = {name: ns - cost["untraced"] for name, ns in cost.items() if name != "untraced"}
-    table(f"{title} ({cost['untraced'] / 1000:.2f} µs untraced)",
-          ["Tool", "Added, µs", "Times sonde's"],
-          [[name, f"{ns / 1000:.3f}", f"{ns / added[ours(name)]:.2f}"]
-           for name, ns in added.items()])
-    return added
+def added_cost_table(title, untraced, added):
+    table(f"{title} ({untraced / 1000:.2f} µs untraced)", ["Tool", "Added, µs"],
+          [[name, f"{statistics.median(costs) / 1000:.3f}"] for name, costs in added.items()])
 
 
 def syscalls():
-    def measure(name):
-        calls = 40_000 if name.startswith("strace") else 2_000_000
-        return lambda: ns_per_turn(TRACERS[name], "byte_loop", calls)
+    def measures(names):
+        return {name: lambda name=name: ns_per_turn(
+            TRACERS[name], "byte_loop", 10_000 if name.startswith("strace") else 200_000)
+            for name in names}
 
-    added = added_cost_table(
-        "Each one-byte read or write", medians({name: measure(name) for name in TRACERS}),
-        lambda name: "sonde strace -c" if re.search("-c|counting", name) else "sonde strace")
-    target("`-c` over the floor", added["sonde strace -c"] / added["floor, counting"], 1.3)
-    target("`-c` over bpftrace", added["sonde strace -c"] / added["bpftrace, counting"], 1)
-    target("The full trace over the floor", added["sonde strace"] / added["floor, tracing"], 1.3)
+    # The machine's speed drifts within seconds, so the close races get short rounds, and many.
+    peers = [name for name in TRACERS if name.startswith(("strace", "bpftrace"))]
+    untraced, close = added_costs(measures(name for name in TRACERS if name not in peers),
+                                  7 * ROUNDS)
+    _, far = added_costs(measures(["untraced", "sonde strace -c", "sonde strace", *peers]))
+    added_cost_table("Each one-byte read or write", untraced, close | {
+        name: far[name] for name in peers})
+    print(f"strace adds {median_ratio(far, 'strace -c', 'sonde strace -c'):.0f} times as much "
+          f"with `-c`, and {median_ratio(far, 'strace', 'sonde strace'):.0f} times without.\n")
+    target("`-c` over the floor", median_ratio(close, "sonde strace -c", "floor, counting"), 1.3)
+    target("`-c` over bpftrace", median_ratio(far, "sonde strace -c", "bpftrace, counting"), 1)
+    target("The full trace over the floor",
+           median_ratio(close, "sonde strace", "floor, tracing"), 1.3)
 
 
 def memory_mb(pid):
@@ -144,10 +165,10 @@ def elapsed_ms(command):
 
 def start_up():
     commands = {name: wrap("/bin/true") for name, wrap in TRACERS.items()}
-    cost = medians({name: elapsed_ms(command) for name, command in commands.items()}, 3 * ROUNDS)
+    cost = in_turn({name: elapsed_ms(command) for name, command in commands.items()}, 2 * ROUNDS)
     table("Start-up and exit, on `true`", ["Tool", "ms"],
-          [[name, f"{ms:.1f}"] for name, ms in cost.items()])
-    target("`sonde strace` over the floor", cost["sonde strace"] / cost["floor, tracing"], 2)
+          [[name, f"{statistics.median(ms):.1f}"] for name, ms in cost.items()])
+    target("`sonde strace` over the floor", median_ratio(cost, "sonde strace", "floor, tracing"), 2)
 
 
 def neighbour():
@@ -155,17 +176,17 @@ def neighbour():
         with started(*wrap("/bin/cat"), stdin=subprocess.PIPE, stdout=subprocess.PIPE) as tracer:
             print("attached", file=tracer.stdin, flush=True)
             tracer.stdout.readline()
-            cost = ns_per_turn(TRACERS["untraced"], "byte_loop", 2_000_000)
+            cost = ns_per_turn(TRACERS["untraced"], "byte_loop", 500_000)
             tracer.communicate()
             return cost
 
-    cost = medians({name: lambda wrap=wrap: measure(wrap) for name, wrap in TRACERS.items()})
-    added_cost_table("Each call of an untraced process alongside", cost, lambda _: "sonde strace")
+    added_cost_table("Each call of an untraced process alongside", *added_costs(
+        {name: lambda wrap=wrap: measure(wrap) for name, wrap in TRACERS.items()}))
 
 
 def redis():
     def measure(name):
-        requests = 5_000 if name.startswith("strace") else 100_000
+        requests = 3_000 if name.startswith("strace") else 50_000
         socket = Path("redis.sock").resolve()
         server = ["/usr/bin/redis-server", "--port", 0, "--unixsocket", socket]
         with started(*TRACERS[name](*server), stdout=subprocess.DEVNULL) as tracer:
@@ -185,13 +206,11 @@ def library_calls():
     def measure(turns, *words):
         return lambda: ns_per_turn(prefixed(*words), "library_calls", turns) / 5
 
-    cost = medians({
+    added_cost_table("Each call of malloc, snprintf, strtol, strlen or free", *added_costs({
         "untraced": measure(100_000),
-        "sonde ltrace -c": measure(100_000, SONDE, "ltrace", "-c", "-o", "out"),
-        "ltrace -c": measure(1_000, "ltrace", "-c", "-o", "out"),
-    })
-    added_cost_table("Each call of malloc, snprintf, strtol, strlen or free", cost,
-                     lambda _: "sonde ltrace -c")
+        "sonde ltrace -c": measure(20_000, SONDE, "ltrace", "-c", "-o", "out"),
+        "ltrace -c": measure(500, "ltrace", "-c", "-o", "out"),
+    }))
 
 
 def sampling():
@@ -221,7 +240,7 @@ def main():
         sys.exit(f"no benchmark named {', '.join(unknown)}; there are {', '.join(every)}")
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     print(f"Linux {platform.release().split('-')[0]} on {os.cpu_count()} CPUs "
-          f"({model[1] if model else platform.machine()}); medians of {ROUNDS} rounds.")
+          f"({model[1] if model else platform.machine()}); medians of at least {ROUNDS} rounds.")
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         for name in sys.argv[1:] or every:

@@ -94,6 +94,15 @@ static void compile_pointer(struct compiler *compiler, const struct type *type,
     }
 }
 
+static bool is_plain(const struct capture_step *step)
+{
+    enum quantity_source count = step->count.source;
+
+    return step->flags == STEP_LAST && step->shape == SHAPE_ELEMENTS && !step->capacity.source &&
+           step->address.source == QUANTITY_ARGUMENT &&
+           (count == QUANTITY_CONSTANT || count == QUANTITY_ARGUMENT || count == QUANTITY_RESULT);
+}
+
 static uint16_t compile_phase(struct compiler *compiler, const struct syscall_row *row,
                               enum direction phase)
 {
@@ -113,6 +122,8 @@ static uint16_t compile_phase(struct compiler *compiler, const struct syscall_ro
     if (set->step_count == first)
         return 0;
     set->steps[set->step_count - 1].flags |= STEP_LAST;
+    if (is_plain(&set->steps[first]))
+        set->steps[first].flags |= STEP_PLAIN;
     return first;
 }
 

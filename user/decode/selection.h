@@ -16,6 +16,7 @@ struct selection {
     uint64_t signals; /* bit 0 is signal 1 */
     uint32_t outcomes;
     uint64_t min_duration_ns;
+    bool timed; /* otherwise calls have no duration, and only a rough time */
 };
 
 /* Everything, as strace shows it by default. */

@@ -41,9 +41,9 @@ static void walk_repeat(int (*function)(struct capture_walk *), struct capture_w
     }
 }
 
-static void walk_send(struct capture_walk *walk)
+static void walk_send(struct capture_walk *walk, size_t size)
 {
-    strbuf_add(native(walk)->stream, walk->stream, walk->record.header.size - sizeof(walk->record));
+    strbuf_add(native(walk)->stream, walk->stream, size);
 }
 
 #define WALK_FUNCTION static

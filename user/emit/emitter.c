@@ -5,19 +5,24 @@
 
 #include "base/cleanup.h"
 
+#define SHORT_TEXT_BYTES 8
+
 static struct emit_level *current_level(struct emitter *emitter)
 {
     return &emitter->levels[emitter->depth];
 }
 
-/* For the two or three bytes between values, where memcpy would cost more than the copy. */
-static void add_short(struct strbuf *out, const char *text)
+/* For the few bytes between values, where memcpy would cost more than the copy. */
+static inline void add_short(struct strbuf *out, const char *text)
 {
+    char *at = strbuf_reserve(out, SHORT_TEXT_BYTES);
+
     while (*text)
-        strbuf_add_char(out, *text++);
+        *at++ = *text++;
+    out->length = at - out->data;
 }
 
-static void close_braces(struct emitter *emitter)
+static inline void close_braces(struct emitter *emitter)
 {
     for (struct emit_level *level = current_level(emitter); level->open_braces;
          level->open_braces--)
@@ -271,7 +276,7 @@ void emit_prefix(struct emitter *emitter, const char *text)
     if (emitter->json)
         return;
     emit_separator(emitter);
-    add_short(emitter->out, text);
+    strbuf_add_string(emitter->out, text);
 }
 
 void emit_comment(struct emitter *emitter, const char *format, ...)

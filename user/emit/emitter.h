@@ -74,7 +74,7 @@ void emit_open_struct(struct emitter *emitter);                     /* {a=1, b=2
 void emit_open_list(struct emitter *emitter);                       /* [1, 2] */
 void emit_open_set(struct emitter *emitter);                        /* [1 2] */
 void emit_open_function(struct emitter *emitter, const char *name); /* name(1, 2) */
-/* One value made of several, with `separator` between them. JSON has its text as a string. */
+/* One value made of several, with `separator` (8 bytes at most) between them. A string in JSON. */
 void emit_open_phrase(struct emitter *emitter, const char *separator);
 void emit_close(struct emitter *emitter);
 

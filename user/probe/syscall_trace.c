@@ -15,7 +15,6 @@
 
 #define PURPOSE "trace system calls"
 #define TICK_MS 20
-#define ANNOUNCE_AFTER_NS (10 * NS_PER_MS)
 /* A sweep visits every task on the machine, so where there are very many it comes less often. */
 #define SWEEP_REST_FACTOR 20
 
@@ -60,8 +59,10 @@ static int attach(struct probe *probe, const struct target *target)
     if (!skeleton)
         return log_error(errno, "cannot " PURPOSE ": %m; add --debug for the details");
     skeleton->rodata->call_filter = selection_filter(trace->selection);
+    skeleton->rodata->timed = trace->selection->timed;
     skeleton->rodata->reported_signals = trace->selection->signals;
-    skeleton->rodata->announce_after_ns = trace->announce ? ANNOUNCE_AFTER_NS : 0;
+    skeleton->rodata->announces = trace->announce;
+    skeleton->bss->visit_time = clock_now_ns();
     bpf_program__set_autoload(skeleton->progs.sweep, trace->announce);
 
     int error = tracker_configure(skeleton->obj, &skeleton->rodata->target_settings, target);
@@ -74,13 +75,18 @@ static int attach(struct probe *probe, const struct target *target)
     return error;
 }
 
+/* A call is announced if it has been in flight since before the previous sweep was due. */
 static int sweep_if_due(struct syscall_trace *trace)
 {
     CLEANUP(strbuf_free) struct strbuf nothing = {};
+    struct syscall_trace_bpf__bss *shared = trace->skeleton->bss;
     uint64_t start = clock_now_ns();
 
-    if (!trace->announce || start < trace->next_sweep ||
-        !__atomic_exchange_n(&trace->skeleton->bss->sweep_needed, false, __ATOMIC_SEQ_CST))
+    if (start < trace->next_sweep)
+        return 0;
+    shared->announce_before = shared->visit_time;
+    shared->visit_time = start;
+    if (!trace->announce || !__atomic_exchange_n(&shared->sweep_needed, false, __ATOMIC_SEQ_CST))
         return 0;
 
     int error = iterator_run(trace->skeleton->links.sweep, &nothing);

@@ -149,7 +149,7 @@ static void accept_call(struct trace *trace, const struct syscall_record *record
 
     /* The call that they met was filtered out or lost, or had just ended. */
     if (UNLIKELY(thread->held_signals.count) &&
-        thread->held_signals.items[0].header.time < record->header.time)
+        thread->held_signals.items[0].call_time != record->header.time)
         show_held_signals(trace, thread);
 
     if (!record->stream_offset) {
