@@ -33,7 +33,8 @@ def bpftrace(*command):
     """It needs tracefs, which is mounted for it alone."""
     return ["unshare", "--mount", "sh", "-c",
             'mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing; '
-            'exec bpftrace -q -e "$0" -c "$1"', COUNT_AND_TIME, " ".join(map(str, command))]
+            'exec bpftrace -q -e "$0" -c "$1" 2>bpftrace.log',
+            COUNT_AND_TIME, " ".join(map(str, command))]
 
 
 def prefixed(*words):
@@ -176,7 +177,7 @@ def neighbour():
         with started(*wrap("/bin/cat"), stdin=subprocess.PIPE, stdout=subprocess.PIPE) as tracer:
             print("attached", file=tracer.stdin, flush=True)
             tracer.stdout.readline()
-            cost = ns_per_turn(TRACERS["untraced"], "byte_loop", 500_000)
+            cost = ns_per_turn(TRACERS["untraced"], "byte_loop", 200_000)
             tracer.communicate()
             return cost
 

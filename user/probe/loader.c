@@ -4,11 +4,16 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <linux/capability.h>
+#include <malloc.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/cleanup.h"
 #include "base/log.h"
 #include "os/procfs.h"
 #include "record/loss.h"
+
+#define BTF_HEAP_BYTES (14 << 20)
 
 static __attribute__((format(printf, 2, 0))) int
 print_if_debugging(enum libbpf_print_level level, const char *format, va_list arguments)
@@ -48,10 +53,26 @@ static int explain_refusal(int error, const char *purpose)
                      purpose);
 }
 
+/*
+ * libbpf reads the kernel's BTF, copies it, and scans the copy once for each type. On huge pages that
+ * takes a handful of page faults, where it would take thousands: a sixth of sonde's start-up.
+ */
+static void prepare_heap_for_btf(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 2 * BTF_HEAP_BYTES);
+    mallopt(M_TRIM_THRESHOLD, 2 * BTF_HEAP_BYTES);
+
+    AUTO_FREE void *heap = aligned_alloc(getpagesize(), BTF_HEAP_BYTES);
+    madvise(heap, BTF_HEAP_BYTES, MADV_HUGEPAGE);
+}
+
 int loader_load(struct bpf_object_skeleton *skeleton, const char *purpose)
 {
+    prepare_heap_for_btf();
+
     int error = bpf_object__load_skeleton(skeleton);
 
+    malloc_trim(0);
     return error ? explain_refusal(error, purpose) : 0;
 }
 
