@@ -30,7 +30,9 @@ $(BUILD)/sanitized/%.o: %.c
 $(BUILD)/sanitized/libsonde.a: $(UNIT_LIBRARY)
 	$(call step,AR) rm -f $@ && $(AR) rcs $@ $^
 
-$(BUILD)/tests/unit/%: $(BUILD)/sanitized/tests/unit/%.o $(BUILD)/sanitized/libsonde.a
+ROW_COVERAGE := $(BUILD)/tests/coverage/unfilled_rows
+
+$(UNIT_TESTS) $(ROW_COVERAGE): $(BUILD)/%: $(BUILD)/sanitized/%.o $(BUILD)/sanitized/libsonde.a
 	$(call step,LINK) $(CC) $(SANITIZE) -Wl,--as-needed -o $@ $^ $(LIBS) -lcmocka
 
 test-unit: $(UNIT_TESTS)
@@ -38,7 +40,8 @@ test-unit: $(UNIT_TESTS)
 
 # Programs to trace. A line "// build: FLAGS" in the source adds to its command line.
 
-PROGRAM_SOURCES := $(wildcard tests/programs/*.c tests/programs/*.cc)
+FAMILY_SOURCES := $(filter-out %/cases.c,$(wildcard tests/programs/syscalls/*.c))
+PROGRAM_SOURCES := $(wildcard tests/programs/*.c tests/programs/*.cc) $(FAMILY_SOURCES)
 PROGRAMS := $(addprefix $(BUILD)/,$(basename $(PROGRAM_SOURCES)))
 PROGRAM_FLAGS := -D_GNU_SOURCE -O2 -g -Wall -Wextra -Werror -pthread
 own_flags = $$(sed -n 's|^// build: ||p' $<)
@@ -46,10 +49,14 @@ own_flags = $$(sed -n 's|^// build: ||p' $<)
 $(BUILD)/tests/programs/%: tests/programs/%.c
 	$(call step,CC) $(CC) -std=gnu11 $(PROGRAM_FLAGS) -MMD -MP -o $@ $< $(own_flags)
 
+$(FAMILY_SOURCES:%.c=$(BUILD)/%): $(BUILD)/%: %.c $(wildcard tests/programs/syscalls/cases.*)
+	$(call step,CC) $(CC) -std=gnu11 $(PROGRAM_FLAGS) -O0 -Wno-missing-field-initializers \
+		-o $@ $< $(<D)/cases.c $(own_flags)
+
 $(BUILD)/tests/programs/%: tests/programs/%.cc
 	$(call step,CXX) $(CXX) $(PROGRAM_FLAGS) -o $@ $< $(own_flags)
 
-test-build: all man $(UNIT_TESTS) $(PROGRAMS)
+test-build: all man $(UNIT_TESTS) $(ROW_COVERAGE) $(PROGRAMS)
 
 # Benchmarks
 
@@ -65,7 +72,8 @@ bench:
 # Linters. clang-tidy leaves a stamp per file, so that a second run checks only what changed.
 
 TIDY_SOURCES := $(SOURCES) user/main.c $(BPF_SOURCES) \
-	$(wildcard tests/unit/*.c tests/programs/*.c tests/bench/*.c)
+	$(wildcard tests/unit/*.c tests/programs/*.c tests/programs/*/*.c tests/bench/*.c \
+		tests/coverage/*.c)
 TIDY_HEADERS := $(wildcard include/*/*.h user/*/*.h user/*/*/*.h bpf/lib/*.h) .clang-tidy
 tidy_flags = $(if $(filter %.bpf.c,$<),$(BPF_FLAGS),$(if $(filter tests/programs/%,$<), \
 	-std=gnu11 -D_GNU_SOURCE $$(sed -n 's|^// build: ||p' $< | grep -o -e -m32), \

@@ -16,7 +16,7 @@ static inline __u32 syscall_slot(__u32 abi, __u32 number)
     return abi * SYSCALL_NUMBERS + (number < SYSCALL_NUMBERS ? number : SYSCALL_NUMBERS - 1);
 }
 
-#define CAPTURE_STEPS 4096
+#define CAPTURE_STEPS 8192
 #define CAPTURE_VARIANTS 2048
 /* Pointers behind pointers: an array of messages, their iovecs, and the buffers of those. */
 #define CAPTURE_DEPTH 4

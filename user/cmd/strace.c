@@ -4,6 +4,7 @@
 #include "cmd/commands.h"
 #include "cmd/options.h"
 #include "cmd/target_options.h"
+#include "export/recording.h"
 #include "export/strace_report.h"
 #include "probe/syscall_count.h"
 #include "probe/syscall_trace.h"
@@ -13,6 +14,7 @@ struct strace_options {
     struct run run;
     struct selection selection;
     struct strace_report_settings report;
+    const char *save_path;
 };
 
 static const struct argp_option flags[] = {
@@ -21,6 +23,10 @@ static const struct argp_option flags[] = {
      .doc = "Trace only these calls: names, %classes or /patterns; '!LIST' for all others"},
     {"output", 'o', "FILE", .doc = "Write to FILE, not to standard error"},
     {"string-limit", 's', "BYTES", .doc = "Show this much of each string (32)"},
+    {"no-abbrev", 'v'},
+    {"strings-in-hex", 'x'},
+    {"const-print-style", 'X', "STYLE"},
+    {"save", 256, "FILE"},
     {"summary-only", 'c',
      .doc = "Count calls, errors and wall time in the kernel, and print a table"},
     {"summary-wall-clock", 'w', .doc = "Accepted: the times are always wall time"},
@@ -32,6 +38,8 @@ static error_t parse_expression(struct selection *selection, const char *express
     static const char qualifier[] = "trace=";
     bool qualified = strncmp(expression, qualifier, strlen(qualifier)) == 0;
 
+    if (strncmp(expression, "raw=", 4) == 0)
+        return -selection_parse_syscalls(&selection->raw, expression + 4);
     if (!qualified && strchr(expression, '='))
         return options_reject("-e %s is not supported; give -e trace=LIST", expression);
     return -selection_parse_syscalls(&selection->traced,
@@ -63,6 +71,20 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
     case 'c':
         options->report.trace = false;
         options->report.summary = true;
+        return 0;
+    case 'v':
+        options->selection.abbreviated = (struct syscall_set){};
+        return 0;
+    case 'x':
+        options->report.layout.values.hex++;
+        return 0;
+    case 'X':
+        options->report.layout.values.constants = *value == 'r'   ? CONSTANTS_RAW
+                                                  : *value == 'v' ? CONSTANTS_VERBOSE
+                                                                  : CONSTANTS_BY_NAME;
+        return 0;
+    case 256:
+        options->save_path = value;
         return 0;
     case 'w':
         return 0;
@@ -98,7 +120,14 @@ int cmd_strace(int argc, char **argv)
     selection_init(&options.selection);
 
     int status = options_parse(&argp, argc, argv, &options);
-    if (!status) {
+    if (!status && options.save_path) {
+        struct recording_writer writer;
+
+        recording_writer_init(&writer, options.save_path, RECORDING_SYSCALLS);
+        status =
+            run_observe(&options.run, syscall_trace_new(&options.selection, true), &writer.sink);
+        recording_writer_free(&writer);
+    } else if (!status) {
         settle_layout(&options);
 
         struct record_sink *report = strace_report_new(&options.report, &options.selection);

@@ -41,6 +41,7 @@ void call_load(struct call *call, const struct syscall_record *record, const voi
     call->returned =
         record->header.kind == RECORD_SYSCALL && !(record->header.flags & SYSCALL_NO_RETURN);
     call->failed = !call->returned || result_is_error(record->result);
+    call->bytes_left = UINT64_MAX;
     call->split = SIZE_MAX;
     call->missed_memory = false;
     index_captures(call, cursor_over(stream, stream_size));

@@ -40,6 +40,7 @@ struct call {
     struct emitter emitter;
     ARRAY(struct capture) captures;
 
+    uint64_t bytes_left; /* of what was transferred, while the buffers of a vector are described */
     size_t split; /* where in the output the part known only at exit begins; SIZE_MAX for none */
     bool missed_memory; /* something was shown as an address because it was not captured */
 };

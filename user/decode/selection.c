@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/nearest.h"
 #include "base/parse.h"
+#include "decode/family/signal_types.h"
 #include "decode/table.h"
 
 void selection_init(struct selection *selection)
@@ -150,5 +151,68 @@ int selection_parse_syscalls(struct syscall_set *set, const char *list)
     int error = parse_list(list, add_syscalls, set, &inverted);
     for (size_t slot = 0; slot < SYSCALL_SLOTS; slot++)
         set->has[slot] ^= inverted;
+    return error;
+}
+
+static int add_signal(void *context, const char *item)
+{
+    const char *bare = item + (strncasecmp(item, "SIG", 3) == 0 ? 3 : 0);
+    uint64_t *signals = context;
+    uint64_t number;
+
+    if (!parse_number(item, 1, SIGNAL_COUNT, &number))
+        for (number = 1;
+             number <= SIGNAL_COUNT && strcasecmp(signal_name((int)number) + 3, bare) != 0;)
+            number++;
+    if (number > SIGNAL_COUNT)
+        return log_error(EINVAL, "'%s' is not a signal; `kill -l` lists them", item);
+    *signals |= 1ULL << (number - 1);
+    return 0;
+}
+
+int selection_parse_signals(uint64_t *signals, const char *list)
+{
+    bool inverted;
+
+    *signals = 0;
+
+    int error = parse_list(list, add_signal, signals, &inverted);
+    *signals = inverted ? ~*signals : *signals;
+    return error;
+}
+
+struct words {
+    const struct constants *names;
+    const char *what;
+    uint64_t bits;
+};
+
+static int add_word(void *context, const char *item)
+{
+    CLEANUP(strbuf_free) struct strbuf choices = {};
+    struct words *words = context;
+
+    for (const struct constant *entry = words->names->entries; entry->name; entry++) {
+        if (strcasecmp(entry->name, item) == 0) {
+            words->bits |= entry->value;
+            return 0;
+        }
+        strbuf_printf(&choices, "%s%s", choices.length ? ", " : "", entry->name);
+    }
+    return log_error(EINVAL, "%s: '%s' is not valid; choose from %s", words->what, item,
+                     strbuf_string(&choices));
+}
+
+int selection_parse_words(uint64_t *bits, const struct constants *names, const char *what,
+                          const char *list)
+{
+    struct words words = {names, what};
+    uint64_t all = 0;
+    bool inverted;
+    int error = parse_list(list, add_word, &words, &inverted);
+
+    for (const struct constant *entry = names->entries; entry->name; entry++)
+        all |= entry->value;
+    *bits = inverted ? all & ~words.bits : words.bits;
     return error;
 }

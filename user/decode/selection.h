@@ -48,3 +48,8 @@ struct call_filter selection_filter(const struct selection *selection);
 
 /* Items are names, numbers, %classes and /regular expressions; "?" in front excuses no match. */
 int selection_parse_syscalls(struct syscall_set *set, const char *list);
+/* Items are signals, by number or by name with or without "SIG". */
+int selection_parse_signals(uint64_t *signals, const char *list);
+/* Items are words of `names`, in any case, whose values are joined. `what` names the flag. */
+int selection_parse_words(uint64_t *bits, const struct constants *names, const char *what,
+                          const char *list);

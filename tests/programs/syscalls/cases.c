@@ -84,11 +84,13 @@ static void enter_namespaces(void)
 {
     struct ifreq loopback = {.ifr_name = "lo", .ifr_flags = IFF_UP};
 
-    check(unshare(CLONE_NEWPID | CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWNET | CLONE_NEWUTS), "unshare");
+    check(unshare(CLONE_NEWPID | CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWNET | CLONE_NEWUTS),
+          "unshare");
     check(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL), "mount");
     check(mount("none", "/tmp", "tmpfs", 0, "size=64m,nr_inodes=4096"), "mount");
     check(chdir("/tmp"), "chdir");
-    check(ioctl((int)check(socket(AF_INET, SOCK_DGRAM, 0), "socket"), SIOCSIFFLAGS, &loopback), "lo");
+    check(ioctl((int)check(socket(AF_INET, SOCK_DGRAM, 0), "socket"), SIOCSIFFLAGS, &loopback),
+          "lo");
 }
 
 static int install_filter(void)
@@ -101,12 +103,15 @@ static int install_filter(void)
     };
     struct sock_fprog program = {sizeof(filter) / sizeof(filter[0]), filter};
 
-    return (int)check(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER, &program), "seccomp");
+    return (int)check(
+        syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER, &program),
+        "seccomp");
 }
 
 static void answer_fake_calls(int listener, pid_t worker)
 {
-    struct pollfd waiting[] = {{listener, POLLIN}, {(int)check(syscall(SYS_pidfd_open, worker, 0), "pidfd"), POLLIN}};
+    struct pollfd waiting[] = {{listener, POLLIN},
+                               {(int)check(syscall(SYS_pidfd_open, worker, 0), "pidfd"), POLLIN}};
 
     while (!waiting[1].revents) {
         struct seccomp_notif request = {};
@@ -114,7 +119,8 @@ static void answer_fake_calls(int listener, pid_t worker)
         if (poll(waiting, 2, -1) < 0 || !(waiting[0].revents & POLLIN) ||
             ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &request) < 0)
             continue;
-        ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &(struct seccomp_notif_resp){request.id, *next_fake_result});
+        ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND,
+              &(struct seccomp_notif_resp){request.id, *next_fake_result});
     }
 }
 
@@ -122,7 +128,8 @@ static _Noreturn void work(void)
 {
     for (int i = 0; i < EDGES; i++)
         check((long)mmap(EDGE_BASE + 2L * i * EDGE_BYTES, EDGE_BYTES, PROT_READ | PROT_WRITE,
-                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0), "mmap");
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0),
+              "mmap");
     /* A call that fails early never touches its arguments' pages, and BPF cannot bring them in. */
     check(mlockall(MCL_CURRENT), "mlockall");
     check(munlockall(), "munlockall");

@@ -2,9 +2,9 @@
  * For the programs in this folder. Each makes one family's syscalls with ordinary and hostile
  * arguments, and a test compares sonde's text for them with strace's, line by line.
  *
- * The cases run as nobody, as pid 2 in namespaces of their own (PID, mount, IPC, network, UTS), in an
- * empty /tmp, with descriptors 0 to 2 open and a fixed address space. So ids and addresses are the same
- * under both tracers, and no call can reach anything outside.
+ * The cases run as nobody, as pid 2 in namespaces of their own (PID, mount, IPC, network, UTS), in
+ * an empty /tmp, with descriptors 0 to 2 open and a fixed address space. So ids and addresses are
+ * the same under both tracers, and no call can reach anything outside.
  */
 #pragma once
 

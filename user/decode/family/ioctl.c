@@ -26,6 +26,7 @@ const struct syscall_row ioctl_rows[] = {
     {"ioctl",
      CLASS_DESC,
      {&type_fd, TYPE(describe_unknown_request, 4), &type_hex},
-     .selector = &(struct selector){1, .tables = VARIANT_TABLES(terminal_ioctls)}},
+     .selector = &(struct selector){1, .tables = VARIANT_TABLES(terminal_ioctls, file_ioctls,
+                                                                socket_ioctls)}},
     {},
 };

@@ -74,6 +74,8 @@ static const struct constants clocks =
               SYM(CLOCK_THREAD_CPUTIME_ID), SYM(CLOCK_MONOTONIC_RAW), SYM(CLOCK_REALTIME_COARSE),
               SYM(CLOCK_MONOTONIC_COARSE), SYM(CLOCK_BOOTTIME), SYM(CLOCK_REALTIME_ALARM),
               SYM(CLOCK_BOOTTIME_ALARM), SYM(CLOCK_TAI));
+const struct type type_clock = {describe_enum, 4, .constants = &clocks};
+
 static const struct constants timer_flags = CONSTANTS("TIMER_???", SYM(TIMER_ABSTIME));
 
 const struct syscall_row time_rows[] = {

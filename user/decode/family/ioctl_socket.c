@@ -1,0 +1,6 @@
+/* Ioctls on sockets. */
+#include "decode/family/ioctl.h"
+
+const struct syscall_variant socket_ioctls[] = {
+    {},
+};

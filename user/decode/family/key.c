@@ -1,0 +1,7 @@
+/* The kernel keyring. */
+#include "decode/families.h"
+#include "decode/scalars.h"
+
+const struct syscall_row key_rows[] = {
+    {},
+};

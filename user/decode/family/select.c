@@ -1,0 +1,7 @@
+/* select. */
+#include "decode/families.h"
+#include "decode/scalars.h"
+
+const struct syscall_row select_rows[] = {
+    {},
+};
