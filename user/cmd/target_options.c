@@ -53,7 +53,7 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
         state->next = state->argc;
         return 0;
     case ARGP_KEY_END:
-        if (!run->target.command && !run->target.pids.count)
+        if (!run->is_replay && !run->target.command && !run->target.pids.count)
             return options_reject("nothing to observe; give a command or -p PID (see %s --help)",
                                   state->name);
         return 0;
