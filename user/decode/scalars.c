@@ -84,7 +84,7 @@ static void describe_file_mode(struct call *call, const struct value *value)
     uint64_t mode = value->bits;
     const char *kind = constant_name(&file_kinds, mode & S_IFMT);
 
-    if (!kind && (mode & S_IFMT || !(mode & ~ACCESSPERMS))) {
+    if (!kind && mode & S_IFMT) {
         emit_octal(emitter, mode);
         return;
     }
