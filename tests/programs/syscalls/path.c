@@ -24,6 +24,7 @@ static void make_names(void)
         CALL(mknodat, -1, NULL, HIGH_BITS | modes[i], -1L);
     }
     CALL(mknod, "", S_IFCHR, 0);
+    CALL(mknodat, AT_FDCWD, "fifo", S_IFIFO | 0600, 0);
     CALL(link, "file", "hard");
     CALL(link, NULL, BAD);
     CALL(linkat, AT_FDCWD, "file", AT_FDCWD, "harder", AT_SYMLINK_FOLLOW);
@@ -67,6 +68,7 @@ static void change(void)
     CALL(fchownat, -1, "x", 1, 2, 1);
     CALL(rename, "hard", "moved");
     CALL(renameat, AT_FDCWD, "moved", -1, BAD);
+    CALL(renameat, AT_FDCWD, "fifo", AT_FDCWD, "queue");
     CALL(renameat2, AT_FDCWD, "moved", AT_FDCWD, "short", RENAME_EXCHANGE);
     CALL(renameat2, -1, "a", -1, "b", 0);
     CALL(renameat2, -1, "a", -1, "b", 8);

@@ -63,5 +63,6 @@ void run_cases(void)
     get_attributes();
     FAKE(0, removexattr, "file", "user.a name that is past the string limit");
     CALL(lremovexattr, "missing", "user.x");
+    FAKE(0, fremovexattr, 3, "user.x");
     CALL(fremovexattr, -1, BAD);
 }
