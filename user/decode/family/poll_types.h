@@ -1,0 +1,16 @@
+/* What poll, select and epoll share. */
+#pragma once
+
+#include "decode/scalars.h"
+
+/* A timeout that the kernel overwrites with what is left of it. It is shown as it was given. */
+#define TIMEOUT(of) POINTER(describe_timeout, AT_BOTH, of)
+describer describe_timeout;
+/* Within a result's note: "left {...}", unless that argument is null. */
+void describe_time_left(struct call *call, unsigned argument);
+
+/* Shows a pointer to a signal set, or only its address if `size` is not the kernel's. */
+void describe_signal_mask(struct call *call, const struct value *pointer, uint64_t size);
+
+/* The whole result of a wait in which nothing became ready. */
+void describe_timed_out(struct call *call);
