@@ -54,8 +54,8 @@ static int explain_refusal(int error, const char *purpose)
 }
 
 /*
- * libbpf reads the kernel's BTF, copies it, and scans the copy once for each type. On huge pages that
- * takes a handful of page faults, where it would take thousands: a sixth of sonde's start-up.
+ * libbpf reads the kernel's BTF, copies it, and scans the copy once for each type. On huge pages
+ * that takes a handful of page faults, where it would take thousands: a sixth of sonde's start-up.
  */
 static void prepare_heap_for_btf(void)
 {

@@ -10,7 +10,7 @@
 struct run {
     struct target target;
     uint64_t duration_ns; /* 0 for no limit */
-    bool is_replay; /* the records come from a file, so the command line needs no target */
+    bool is_replay;       /* the records come from a file, so the command line needs no target */
 };
 
 static inline void run_free(struct run *run)

@@ -1,6 +1,20 @@
+/* What the process families share with each other and with the architecture's rows. */
 #pragma once
 
 #include "decode/scalars.h"
 
 /* clone's first argument, with the exit signal in its low byte. */
 extern const struct type type_clone_flags;
+extern const struct type type_clone3_arguments;
+extern const struct constants capabilities;
+
+/* The type in `detail`, as -X verbose shows it unless the style is raw. */
+describer describe_with_number;
+#define WITH_NUMBER(type) TYPE(describe_with_number, .detail = (type))
+
+/* A result in hexadecimal, with its flags' names in brackets if it has any. */
+describer describe_flags_returned;
+#define FLAGS_RETURNED(table) TYPE(describe_flags_returned, .constants = &(table))
+
+/* From the architecture's folder. */
+extern const struct syscall_variant arch_ptrace_requests[];

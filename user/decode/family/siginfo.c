@@ -1,6 +1,7 @@
 /* siginfo_t, whose members depend on the signal and on who sent it. */
 #include <signal.h>
 
+#include "arch/syscalls.h"
 #include "decode/family/signal_types.h"
 #include "decode/family/time_types.h"
 
@@ -10,23 +11,30 @@ static const struct constants sender_codes =
 static const struct constants child_codes =
     CONSTANTS(NULL, SYM(CLD_EXITED), SYM(CLD_KILLED), SYM(CLD_DUMPED), SYM(CLD_TRAPPED),
               SYM(CLD_STOPPED), SYM(CLD_CONTINUED));
-static const struct constants segmentation_codes =
-    CONSTANTS(NULL, SYM(SEGV_MAPERR), SYM(SEGV_ACCERR), SYM(SEGV_BNDERR), SYM(SEGV_PKUERR));
+static const struct constants segmentation_codes = CONSTANTS(
+    NULL, SYM(SEGV_MAPERR), SYM(SEGV_ACCERR), SYM(SEGV_BNDERR), SYM(SEGV_PKUERR), SYM(SEGV_ACCADI),
+    SYM(SEGV_ADIDERR), SYM(SEGV_ADIPERR), SYM(SEGV_MTEAERR), SYM(SEGV_MTESERR));
 static const struct constants bus_codes =
     CONSTANTS(NULL, SYM(BUS_ADRALN), SYM(BUS_ADRERR), SYM(BUS_OBJERR), SYM(BUS_MCEERR_AR),
               SYM(BUS_MCEERR_AO));
-static const struct constants instruction_codes =
-    CONSTANTS(NULL, SYM(ILL_ILLOPC), SYM(ILL_ILLOPN), SYM(ILL_ILLADR), SYM(ILL_ILLTRP),
-              SYM(ILL_PRVOPC), SYM(ILL_PRVREG), SYM(ILL_COPROC), SYM(ILL_BADSTK));
-static const struct constants arithmetic_codes =
-    CONSTANTS(NULL, SYM(FPE_INTDIV), SYM(FPE_INTOVF), SYM(FPE_FLTDIV), SYM(FPE_FLTOVF),
-              SYM(FPE_FLTUND), SYM(FPE_FLTRES), SYM(FPE_FLTINV), SYM(FPE_FLTSUB));
+static const struct constants instruction_codes = CONSTANTS(
+    NULL, SYM(ILL_ILLOPC), SYM(ILL_ILLOPN), SYM(ILL_ILLADR), SYM(ILL_ILLTRP), SYM(ILL_PRVOPC),
+    SYM(ILL_PRVREG), SYM(ILL_COPROC), SYM(ILL_BADSTK), SYM(ILL_BADIADDR));
+static const struct constants arithmetic_codes = CONSTANTS(
+    NULL, SYM(FPE_INTDIV), SYM(FPE_INTOVF), SYM(FPE_FLTDIV), SYM(FPE_FLTOVF), SYM(FPE_FLTUND),
+    SYM(FPE_FLTRES), SYM(FPE_FLTINV), SYM(FPE_FLTSUB), SYM(FPE_FLTUNK), SYM(FPE_CONDTRAP));
 static const struct constants trap_codes =
-    CONSTANTS(NULL, SYM(TRAP_BRKPT), SYM(TRAP_TRACE), SYM(TRAP_BRANCH), SYM(TRAP_HWBKPT));
+    CONSTANTS(NULL, SYM(TRAP_BRKPT), SYM(TRAP_TRACE), SYM(TRAP_BRANCH), SYM(TRAP_HWBKPT),
+              SYM(TRAP_UNK), {6, "TRAP_PERF"});
+static const struct constants poll_codes = CONSTANTS(
+    NULL, SYM(POLL_IN), SYM(POLL_OUT), SYM(POLL_MSG), SYM(POLL_ERR), SYM(POLL_PRI), SYM(POLL_HUP));
+static const struct constants syscall_codes =
+    CONSTANTS(NULL, {1, "SYS_SECCOMP"}, {2, "SYS_USER_DISPATCH"});
 
 static const struct constants *const codes_by_signal[SIGNAL_COUNT] = {
     [SIGCHLD] = &child_codes,      [SIGSEGV] = &segmentation_codes, [SIGBUS] = &bus_codes,
     [SIGILL] = &instruction_codes, [SIGFPE] = &arithmetic_codes,    [SIGTRAP] = &trap_codes,
+    [SIGIO] = &poll_codes,         [SIGSYS] = &syscall_codes,
 };
 
 static void describe_code(struct call *call, const siginfo_t *info)
@@ -51,8 +59,59 @@ static void describe_payload(struct call *call, const siginfo_t *info)
     describe_member(call, "si_ptr", &type_address, (uintptr_t)info->si_ptr);
 }
 
+static void describe_readiness(struct call *call, const siginfo_t *info)
+{
+    describe_member(call, "si_band", &type_s64, info->si_band);
+    describe_member(call, "si_fd", &type_fd, info->si_fd);
+}
+
+static void describe_fault(struct call *call, const siginfo_t *info)
+{
+    int code = info->si_code;
+
+    describe_member(call, "si_addr", &type_address, (uintptr_t)info->si_addr);
+    if (info->si_signo == SIGBUS && (code == BUS_MCEERR_AR || code == BUS_MCEERR_AO))
+        describe_member(call, "si_addr_lsb", &type_hex32, (uint16_t)info->si_addr_lsb);
+    if (info->si_signo == SIGSEGV && code == SEGV_PKUERR)
+        describe_member(call, "si_pkey", &type_uint, info->si_pkey);
+    if (info->si_signo == SIGSEGV && code == SEGV_BNDERR) {
+        describe_member(call, "si_lower", &type_address, (uintptr_t)info->si_lower);
+        describe_member(call, "si_upper", &type_address, (uintptr_t)info->si_upper);
+    }
+}
+
+static void describe_refused_call(struct call *call, const siginfo_t *info)
+{
+    struct emitter *emitter = &call->emitter;
+    uint32_t number = info->si_syscall;
+    unsigned abi = 0;
+
+    while (abi < ABI_COUNT && arch_audit_ids.entries[abi].value != info->si_arch)
+        abi++;
+
+    const char *name =
+        abi < ABI_COUNT && number < SYSCALL_NUMBERS ? arch_syscall_names[abi][number] : NULL;
+
+    describe_member(call, "si_call_addr", &type_address, (uintptr_t)info->si_call_addr);
+    emit_field(emitter, "si_syscall");
+    if (name && abi == call->abi) {
+        emit_open_names(emitter);
+        emit_wordf(emitter, "__NR_%s", name);
+        emit_close_names(emitter, number, BASE_SIGNED);
+    } else {
+        emit_unsigned(emitter, number);
+        if (name && emitter->style.constants != CONSTANTS_RAW)
+            emit_comment(emitter, "%s", name);
+    }
+    describe_member(call, "si_arch", ENUM(arch_audit_ids), info->si_arch);
+}
+
 static void describe_from_process(struct call *call, const siginfo_t *info)
 {
+    if (info->si_code == SI_SIGIO) {
+        describe_readiness(call, info);
+        return;
+    }
     if (info->si_code == SI_TIMER) {
         describe_member(call, "si_timerid", &type_hex32, info->si_timerid);
         describe_member(call, "si_overrun", &type_int, info->si_overrun);
@@ -79,7 +138,14 @@ static void describe_from_kernel(struct call *call, const siginfo_t *info)
     case SIGILL:
     case SIGFPE:
     case SIGTRAP:
-        describe_member(call, "si_addr", &type_address, (uintptr_t)info->si_addr);
+        describe_fault(call, info);
+        break;
+    case SIGIO:
+        if (info->si_code <= POLL_HUP)
+            describe_readiness(call, info);
+        break;
+    case SIGSYS:
+        describe_refused_call(call, info);
         break;
     default:
         if (info->si_pid || info->si_uid)
