@@ -28,10 +28,10 @@ void syscall_describe_arguments(struct call *call)
         return;
     }
     for (unsigned i = 0; i < SYSCALL_ARGS && row->args[i]; i++) {
-        if (call->style.raw)
-            emit_hex(&call->emitter, call->args[i]);
-        else
+        if (!call->style.raw)
             describe_argument(call, i);
+        else if (!row->args[i]->stack_offset)
+            emit_hex(&call->emitter, call->args[i]);
     }
 }
 
