@@ -129,15 +129,15 @@ static inline void walk_add_trailer(struct capture_walk *walk)
     walk->used = used + sizeof(walk->current);
 }
 
-/* Adds one capture, of at most `left` bytes in the given `shape`, as `current` describes it. */
-WALK_FUNCTION int walk_copy(struct capture_walk *walk)
+/*
+ * Adds one capture, of at most `left` bytes in the given `shape`, as `current` describes it. It is
+ * inlined because older kernels allow only eight nested calls, and the walk uses them all.
+ */
+static inline __attribute__((always_inline)) void walk_copy(struct capture_walk *walk)
 {
-    if (!walk)
-        return 0;
     if (walk_piece(walk))
         walk_repeat(walk_piece, walk, WALK_MAX_PIECES);
     walk_add_trailer(walk);
-    return 0;
 }
 
 static inline __u64 walk_argument(const struct capture_walk *walk, __u64 index)
