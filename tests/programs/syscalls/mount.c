@@ -12,7 +12,7 @@ static void with_flags(long flags)
     FAKE(0, umount2, "/target", flags);
     FAKE(0, swapon, "/swap", flags);
     FAKE(9, open_tree, AT_FDCWD, "/tree", flags);
-    FAKE(0, move_mount, 9, "", AT_FDCWD, "/target", flags);
+    FAKE(0, move_mount, 9, "from", AT_FDCWD, "/target", flags);
     FAKE(9, fsopen, "tmpfs", flags);
     FAKE(9, fsmount, 8, flags, flags);
     FAKE(9, fspick, AT_FDCWD, "/target", flags);
