@@ -1,6 +1,7 @@
 /* Sums calls, errors and wall time for each syscall. Nothing leaves the kernel until it is asked.
  */
 #include "lib/license.h"
+#include "sonde/latency.h"
 #include "sonde/target.h"
 
 /* In the place of an entry time. */
@@ -29,6 +30,23 @@ struct {
     __type(value, struct call_totals);
 } totals SEC(".maps");
 
+const volatile struct count_detail detail;
+
+/* Finer sums go to one of two tables, which user space swaps so that it can empty the other. */
+struct detail_table {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, 1);
+    __uint(key_size, sizeof(struct detail_key));
+    __uint(value_size, sizeof(struct detail_value));
+} first_table SEC(".maps"), second_table SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __array(values, struct detail_table);
+} current_table SEC(".maps");
+
 SEC("tp_btf/sys_enter")
 int BPF_PROG(count_enter, struct pt_regs *regs, long number)
 {
@@ -42,12 +60,43 @@ int BPF_PROG(count_enter, struct pt_regs *regs, long number)
     return 0;
 }
 
-static __always_inline void add_call(__u32 slot, bool failed, __u64 duration_ns)
+static __always_inline struct call_totals *detailed_sum(struct thread *thread, __u64 duration_ns)
 {
-    struct call_totals *sum = bpf_map_lookup_elem(&totals, &slot);
+    void *table = bpf_map_lookup_elem(&current_table, &(__u32){0});
+    struct detail_key key = {
+        .pid = detail.by_process ? thread->target.pid : 0,
+        .cpu = bpf_get_smp_processor_id(),
+        .slot = thread->slot,
+        .bucket = detail.by_latency ? latency_bucket(duration_ns) : 0,
+    };
 
-    if (!sum)
+    if (!table)
+        return NULL;
+
+    struct detail_value *value = bpf_map_lookup_elem(table, &key);
+    if (!value) {
+        bpf_map_update_elem(table, &key, &(struct detail_value){}, BPF_NOEXIST);
+        value = bpf_map_lookup_elem(table, &key);
+    }
+    if (!value)
+        return NULL;
+    if (detail.by_process) {
+        bpf_get_current_comm(value->comm, sizeof(value->comm));
+        value->named_at = thread->target.tid == thread->target.pid ? bpf_ktime_get_ns() : 0;
+    }
+    return &value->totals;
+}
+
+static __always_inline void add_call(struct thread *thread, bool failed, __u64 duration_ns)
+{
+    struct call_totals *sum = count_is_detailed(&detail)
+                                  ? detailed_sum(thread, duration_ns)
+                                  : bpf_map_lookup_elem(&totals, &(__u32){thread->slot});
+
+    if (!sum) {
+        count_loss(LOSS_SUMMARY);
         return;
+    }
     if (!sum->calls || duration_ns < sum->min_ns)
         sum->min_ns = duration_ns;
     if (duration_ns > sum->max_ns)
@@ -82,7 +131,7 @@ int BPF_PROG(count_exit, struct pt_regs *regs, long result)
     bool failed = result_is_error(thread->slot >= SYSCALL_NUMBERS ? (int)result : result);
     if (passes_filter(failed ? OUTCOME_FAILED : OUTCOME_SUCCEEDED, now - entered) &&
         !is_killed_in_call(task, result))
-        add_call(thread->slot, failed, now - entered);
+        add_call(thread, failed, now - entered);
     return 0;
 }
 

@@ -64,6 +64,8 @@ enum loss_reason {
     LOSS_CALL_SITES = 9, /* a place that makes calls could not be probed */
     LOSS_PROGRAMS = 10,  /* an exec led to code without probes */
     LOSS_PROCESSES = 11, /* the kernel dropped the probes when the main thread exited */
+    LOSS_NOT_KEPT = 12,  /* older than a flight recorder keeps */
+    LOSS_NO_ROOM_TO_KEEP = 13,
     LOSS_REASON_COUNT,
 };
 

@@ -39,7 +39,7 @@ static int set_up(void **state)
     fixture->plans = plan_compile(&fixture->selection);
     fixture->trace = (struct trace){&fixture->selection, &fixture->text.listener};
     trace_text_init(&fixture->text, (struct text_layout){.tid_prefix = TID_NEVER}, &fixture->trace,
-                    &fixture->out, 1);
+                    &fixture->out);
     return 0;
 }
 

@@ -50,6 +50,24 @@ error_t options_duration(const char *name, const char *text, uint64_t *ns)
                           name, text);
 }
 
+error_t options_choice(const char *name, const char *text, const struct constants *choices,
+                       unsigned *value)
+{
+    const struct constant *chosen = constant_named(choices, text);
+    CLEANUP(strbuf_free) struct strbuf list = {};
+
+    if (chosen) {
+        *value = chosen->value;
+        return 0;
+    }
+    /* Other spellings follow the first, and are left out. */
+    for (const struct constant *entry = choices->entries; entry->name; entry++)
+        if (entry == choices->entries || entry->value != entry[-1].value)
+            strbuf_printf(&list, "%s%s", list.length ? ", " : "", entry->name);
+    return options_reject("%s: '%s' is not valid; choose from %s", name, text,
+                          strbuf_string(&list));
+}
+
 static int key_of(const struct refused_flag *refused, const struct refused_flag *flag)
 {
     return flag->letter ?: OPTION_FIRST_REFUSED + (int)(flag - refused);

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/macros.h"
+#include "emit/constants.h"
 
 /*
  * Parses the command line in order, with --help and --debug added. Returns 0, or EXIT_USAGE after
@@ -19,6 +20,8 @@ error_t options_reject(const char *format, ...) PRINTF_LIKE(1);
 error_t options_number(const char *name, const char *text, uint64_t least, uint64_t most,
                        uint64_t *value);
 error_t options_duration(const char *name, const char *text, uint64_t *ns);
+error_t options_choice(const char *name, const char *text, const struct constants *choices,
+                       unsigned *value);
 
 /* A flag of the tool that a command replaces, which sonde refuses rather than ignores. */
 struct refused_flag {

@@ -1,5 +1,7 @@
 #include "emit/constants.h"
 
+#include <ctype.h>
+
 const char *constant_name(const struct constants *constants, uint64_t value)
 {
     const struct constant *entry = constants->entries;
@@ -7,6 +9,20 @@ const char *constant_name(const struct constants *constants, uint64_t value)
     while (entry->name && entry->value != value)
         entry++;
     return entry->name;
+}
+
+const struct constant *constant_named(const struct constants *constants, const char *name)
+{
+    for (const struct constant *entry = constants->entries; entry->name; entry++) {
+        size_t at = 0;
+
+        while (name[at] &&
+               entry->name[at] == (name[at] == '_' ? '-' : tolower((unsigned char)name[at])))
+            at++;
+        if (!name[at] && !entry->name[at])
+            return entry;
+    }
+    return NULL;
 }
 
 static void comment_unknown(struct emitter *emitter, const struct constants *constants)

@@ -41,6 +41,9 @@ struct constants {
 /* NULL if the value has none. */
 const char *constant_name(const struct constants *constants, uint64_t value);
 
+/* Ignores case, and takes "_" for "-". NULL if there is none. */
+const struct constant *constant_named(const struct constants *constants, const char *name);
+
 void emit_enum(struct emitter *emitter, const struct constants *constants, uint64_t value);
 /* For values that read better in decimal; `value` is sign-extended. */
 void emit_decimal_enum(struct emitter *emitter, const struct constants *constants, int64_t value);

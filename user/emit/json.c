@@ -1,6 +1,7 @@
 #include "emit/json.h"
 
 #include "emit/escape.h"
+#include "emit/time_text.h"
 
 void json_begin(struct strbuf *out, const char *type)
 {
@@ -35,6 +36,12 @@ void json_signed(struct strbuf *out, const char *key, int64_t value)
 {
     json_key(out, key);
     strbuf_add_signed(out, value);
+}
+
+void json_time(struct strbuf *out, const char *key, uint64_t realtime_ns)
+{
+    json_key(out, key);
+    time_add_seconds(out, realtime_ns, 0, NANOSECOND_DIGITS);
 }
 
 void json_end(struct strbuf *out)

@@ -13,6 +13,8 @@ void json_key(struct strbuf *out, const char *key);
 void json_string(struct strbuf *out, const char *key, const char *value);
 void json_unsigned(struct strbuf *out, const char *key, uint64_t value);
 void json_signed(struct strbuf *out, const char *key, int64_t value);
+/* Seconds since 1970, to the nanosecond. */
+void json_time(struct strbuf *out, const char *key, uint64_t realtime_ns);
 void json_end(struct strbuf *out);
 
 /* A whole line: the "lost" object that every command shares. */

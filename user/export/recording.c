@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sys/auxv.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -43,11 +44,30 @@ static int add_record(struct record_sink *sink, const struct record_header *reco
     return writer->pending.length >= WRITE_SIZE ? write_pending(sink) : 0;
 }
 
-static int write_end(struct record_sink *sink)
+static int mark_as_whole(struct record_sink *sink)
 {
     struct record_header end = {.kind = RECORD_END, .size = sizeof(end), .time = clock_now_ns()};
 
-    return add_record(sink, &end) ?: write_pending(sink) ?: output_close(&writer_of(sink)->output);
+    return add_record(sink, &end) ?: write_pending(sink);
+}
+
+/* The next record overwrites the mark. A pipe cannot go back, so it gets none. */
+static int make_readable(struct record_sink *sink)
+{
+    int fd = writer_of(sink)->output.fd;
+    int error = write_pending(sink);
+    off_t end = lseek(fd, 0, SEEK_CUR);
+
+    if (error || end < 0)
+        return error;
+    error = mark_as_whole(sink);
+    lseek(fd, end, SEEK_SET);
+    return error;
+}
+
+static int write_end(struct record_sink *sink)
+{
+    return mark_as_whole(sink) ?: output_close(&writer_of(sink)->output);
 }
 
 void recording_writer_init(struct recording_writer *writer, const char *path,
@@ -57,7 +77,8 @@ void recording_writer_init(struct recording_writer *writer, const char *path,
         .sink = {.start = write_header,
                  .accept = add_record,
                  .flush = write_pending,
-                 .finish = write_end},
+                 .finish = write_end,
+                 .dump = make_readable},
         .output.path = path,
         .content = content,
     };

@@ -1,10 +1,14 @@
 #include "export/strace_report.h"
 
-#include "arch/syscalls.h"
+#include <errno.h>
+#include <libgen.h>
+
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "decode/table.h"
-#include "export/syscall_table.h"
+#include "base/log.h"
+#include "export/syscall_sums.h"
+#include "export/trace_files.h"
+#include "export/trace_json.h"
 #include "os/spool.h"
 
 /* Small enough to be in the cache still when it is written. */
@@ -16,9 +20,18 @@ struct strace_report {
     struct strace_report_settings settings;
     struct spool *spool;
     struct strbuf out;
+
     struct trace trace;
     struct trace_text text;
-    struct call_summary summaries[ABI_COUNT];
+    struct trace_json json;
+    struct trace_files files;
+
+    /* With a summary, it stands between the trace and the printer. */
+    struct trace_listener summing;
+    struct trace_listener *printer;
+    struct syscall_sums sums;
+    uint64_t interval_start;
+    uint64_t latest;
 };
 
 static struct strace_report *report_of(struct record_sink *sink)
@@ -26,31 +39,85 @@ static struct strace_report *report_of(struct record_sink *sink)
     return CONTAINER_OF(sink, struct strace_report, sink);
 }
 
+static void tell_of_pids(const struct strace_report_settings *settings, const char *event)
+{
+    ARRAY_FOREACH (pid, &settings->target->pids)
+        if (!(settings->layout.quiet & QUIET_ATTACH) && !settings->json)
+            log_notice("Process %d %s", *pid, event);
+}
+
+static int check_directory_of(const char *prefix)
+{
+    AUTO_FREE char *copy = alloc_string(prefix);
+
+    if (access(dirname(copy), W_OK) < 0)
+        return log_error(errno, "cannot write to %s.*: %m; choose another place with -o", prefix);
+    return 0;
+}
+
 static int start(struct record_sink *sink)
 {
     struct strace_report *report = report_of(sink);
+    struct output *output = &report->settings.output;
+    int error = report->settings.file_for_each_thread ? check_directory_of(output->path)
+                                                      : output_open(output) ?: spool_start(output, &report->spool);
 
-    return output_open(&report->settings.output)
-               ?: spool_start(&report->settings.output, &report->spool);
+    if (!error)
+        tell_of_pids(&report->settings, "attached");
+    return error;
 }
 
-static void add_summary(struct strace_report *report, const struct summary_record *record)
+static void print_interval(struct strace_report *report, uint64_t end)
 {
-    enum syscall_abi abi = record->abi == ABI_COMPAT ? ABI_COMPAT : ABI_NATIVE;
-    const char *name = table_name(syscall_slot(abi, record->number));
+    int64_t offset = report->trace.realtime_offset_ns;
 
-    call_summary_add(&report->summaries[abi], name ?: "(unknown)", record);
+    trace_text_interrupt(&report->text);
+    syscall_sums_print(&report->sums, &report->out,
+                       &(struct sums_interval){report->interval_start + offset, end + offset});
+    report->interval_start = end;
+}
+
+/* The probe that sums in the kernel closes its own intervals. For single calls, their times do. */
+static void follow_intervals(struct strace_report *report, const struct record_header *record)
+{
+    uint64_t length = report->settings.interval_ns;
+    uint64_t time = record->time;
+
+    if (record->kind == RECORD_CLOCK)
+        report->interval_start = time;
+    if (record->kind == RECORD_SYSCALL)
+        time += ((const struct syscall_record *)record)->duration_ns;
+    report->latest = GREATER(report->latest, time);
+
+    if (record->kind == RECORD_SLICE) {
+        print_interval(report, time);
+    } else if (record->kind == RECORD_SYSCALL && time > report->interval_start &&
+               time - report->interval_start >= length) {
+        uint64_t next_start = time - (time - report->interval_start) % length;
+
+        print_interval(report, report->interval_start + length);
+        if (report->interval_start < next_start)
+            print_interval(report, next_start);
+    }
+}
+
+static int hand_over(struct strace_report *report)
+{
+    return report->spool ? spool_add(report->spool, &report->out)
+                         : trace_files_flush(&report->files);
 }
 
 static int accept(struct record_sink *sink, const struct record_header *record)
 {
     struct strace_report *report = report_of(sink);
 
+    if (UNLIKELY(report->settings.interval_ns))
+        follow_intervals(report, record);
     if (record->kind == RECORD_SYSCALL_SUMMARY)
-        add_summary(report, (const void *)record);
+        syscall_sums_add(&report->sums, (const void *)record);
     else
         trace_accept(&report->trace, record);
-    return report->out.length >= BATCH_BYTES ? spool_add(report->spool, &report->out) : 0;
+    return report->out.length >= BATCH_BYTES ? hand_over(report) : report->files.error;
 }
 
 static int flush(struct record_sink *sink)
@@ -58,27 +125,12 @@ static int flush(struct record_sink *sink)
     struct strace_report *report = report_of(sink);
 
     trace_release_signals(&report->trace, clock_now_ns() - SIGNAL_PATIENCE_NS);
-    return spool_add(report->spool, &report->out);
+    return hand_over(report);
 }
 
 static bool congested(struct record_sink *sink)
 {
-    return spool_is_full(report_of(sink)->spool);
-}
-
-static void print_summaries(struct strace_report *report)
-{
-    for (int abi = 0; abi < ABI_COUNT; abi++) {
-        struct call_summary *summary = &report->summaries[abi];
-
-        if (!summary->rows.count)
-            continue;
-        if (abi != ABI_NATIVE)
-            strbuf_printf(&report->out, "System call usage summary for %s mode:\n",
-                          arch_abi_names[abi]);
-        call_summary_sort(summary, CALL_ORDER_TIME);
-        syscall_table_print(&report->out, summary);
-    }
+    return report_of(sink)->spool && spool_is_full(report_of(sink)->spool);
 }
 
 static int finish(struct record_sink *sink)
@@ -87,9 +139,41 @@ static int finish(struct record_sink *sink)
 
     trace_release_signals(&report->trace, UINT64_MAX);
     trace_text_finish(&report->text);
-    print_summaries(report);
-    spool_add(report->spool, &report->out);
-    return spool_finish(TAKE(report->spool)) ?: output_close(&report->settings.output);
+    if (!report->settings.interval_ns)
+        syscall_sums_print(&report->sums, &report->out, NULL);
+    else if (idmap_count(&report->sums.processes))
+        print_interval(report, GREATER(report->latest, report->interval_start));
+    hand_over(report);
+    return trace_files_finish(&report->files) ?: spool_finish(TAKE(report->spool)) ?: output_close(&report->settings.output);
+}
+
+static void sum_call(struct trace_listener *listener, struct call *call, bool resumed)
+{
+    struct strace_report *report = CONTAINER_OF(listener, struct strace_report, summing);
+
+    if (call->returned)
+        syscall_sums_add_call(&report->sums, call->record);
+    if (report->settings.trace)
+        report->printer->call(report->printer, call, resumed);
+}
+
+static void choose_listeners(struct strace_report *report)
+{
+    const struct strace_report_settings *settings = &report->settings;
+    struct trace *trace = &report->trace;
+
+    trace_text_init(&report->text, settings->layout, trace, &report->out);
+    trace_json_init(&report->json, settings->layout.values, trace, &report->out);
+    trace_files_init(&report->files, settings->output, settings->layout, trace);
+    report->printer = settings->json                   ? &report->json.listener
+                      : settings->file_for_each_thread ? &report->files.listener
+                                                       : &report->text.listener;
+
+    trace->listener = report->printer;
+    trace->call_listener = settings->summary ? &report->summing : report->printer;
+    report->summing.call = sum_call;
+    if (!settings->trace)
+        *report->printer = (struct trace_listener){.lost = report->printer->lost};
 }
 
 struct record_sink *strace_report_new(const struct strace_report_settings *settings,
@@ -99,9 +183,11 @@ struct record_sink *strace_report_new(const struct strace_report_settings *setti
 
     report->sink = (struct record_sink){start, accept, flush, congested, finish};
     report->settings = *settings;
-    report->trace = (struct trace){selection, &report->text.listener};
-    trace_text_init(&report->text, settings->layout, &report->trace, &report->out,
-                    settings->launched);
+    report->settings.layout.names_new_threads = !settings->output.path;
+    report->trace.selection = selection;
+    report->sums =
+        (struct syscall_sums){&report->settings.table, settings->per_process, settings->json};
+    choose_listeners(report);
     return &report->sink;
 }
 
@@ -109,10 +195,10 @@ void strace_report_free(struct record_sink *sink)
 {
     struct strace_report *report = report_of(sink);
 
+    trace_files_finish(&report->files);
     spool_finish(report->spool);
     output_close(&report->settings.output);
-    for (int abi = 0; abi < ABI_COUNT; abi++)
-        call_summary_free(&report->summaries[abi]);
+    syscall_sums_free(&report->sums);
     trace_free(&report->trace);
     strbuf_free(&report->out);
     free(report);

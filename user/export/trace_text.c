@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <sys/wait.h>
 
+#include "arch/syscalls.h"
+#include "decode/dump.h"
 #include "decode/family/signal_types.h"
 #include "record/loss.h"
 
@@ -18,7 +20,7 @@ static void end_open_line(struct trace_text *text, const char *ending)
     text->open_tid = 0;
 }
 
-static void interrupt_open_line(struct trace_text *text)
+void trace_text_interrupt(struct trace_text *text)
 {
     end_open_line(text, " <unfinished ...>\n");
 }
@@ -32,20 +34,65 @@ static void add_tid(struct trace_text *text, uint32_t tid)
 
         strbuf_add_unsigned(out, tid);
         strbuf_add_repeated(out, ' ', 6 - LESSER(out->length - start, 5));
-    } else if (text->layout.tid_prefix == TID_IF_SEVERAL && text->threads > 1) {
+    } else if (text->layout.tid_prefix == TID_IF_SEVERAL &&
+               idmap_count(&text->trace->threads) > 1) {
         strbuf_add_string(out, "[pid ");
         strbuf_add_padded(out, tid, 5, ' ');
         strbuf_add_string(out, "] ");
     }
 }
 
-/* Returns where the line starts. */
-static size_t begin_line(struct trace_text *text, const struct record_header *header)
+/* Calls are printed as they finish, so one may have begun before the line above it. */
+static void add_relative_time(struct trace_text *text, uint64_t time)
 {
-    interrupt_open_line(text);
+    struct strbuf *out = text->out;
+    int64_t gap = text->previous_time ? (int64_t)(time - text->previous_time) : 0;
+
+    strbuf_add_string(out, text->layout.clock ? "(+" : "");
+
+    size_t start = out->length;
+    time_add_seconds(out, gap < 0 ? -(uint64_t)gap : (uint64_t)gap, 6,
+                     text->layout.relative_digits);
+    if (gap < 0) {
+        strbuf_string(out);
+        out->data[start + GREATER(strspn(out->data + start, " "), 1) - 1] = '-';
+    }
+    strbuf_add_string(out, text->layout.clock ? ") " : " ");
+    text->previous_time = time;
+}
+
+static void add_leader(struct trace_text *text, uint64_t time, const __u64 *instruction)
+{
+    const struct text_layout *layout = &text->layout;
+    uint64_t realtime = time + text->trace->realtime_offset_ns;
+    struct strbuf *out = text->out;
+
+    if (layout->clock == CLOCK_AS_TIME_OF_DAY)
+        time_add_of_day(out, realtime, layout->clock_digits);
+    else if (layout->clock == CLOCK_AS_SECONDS)
+        time_add_seconds(out, realtime, 0, layout->clock_digits);
+    if (layout->clock)
+        strbuf_add_char(out, ' ');
+    if (layout->relative)
+        add_relative_time(text, time);
+    if (layout->numbers)
+        strbuf_printf(out, "[%4" PRIu32 "] ", text->trace->last_number);
+    if (layout->instructions && instruction)
+        strbuf_printf(out, "[%016llx] ", *instruction);
+    else if (layout->instructions)
+        strbuf_add_string(out, "[????????????????] ");
+}
+
+/* Returns where the line starts. */
+static size_t begin_line(struct trace_text *text, uint32_t tid, uint64_t time,
+                         const __u64 *instruction)
+{
+    trace_text_interrupt(text);
 
     size_t start = text->out->length;
-    add_tid(text, header->tid);
+    add_tid(text, tid);
+    if (text->has_leader)
+        add_leader(text, time, instruction);
     return start;
 }
 
@@ -82,7 +129,22 @@ static void add_result(struct trace_text *text, struct call *call, size_t column
     strbuf_add_string(out, "= ");
     emitter_begin(&call->emitter, out, text->layout.values);
     syscall_describe_result(call);
+    if (text->layout.durations && call->returned) {
+        strbuf_add_string(out, " <");
+        time_add_seconds(out, call->record->duration_ns, 0, text->layout.duration_digits);
+        strbuf_add_char(out, '>');
+    }
     strbuf_add_char(out, '\n');
+    dump_add(out, text->trace->selection, call);
+}
+
+static void print_abi(struct trace_text *text, const struct call *call)
+{
+    const struct syscall_record *record = call->record;
+
+    begin_line(text, record->header.tid, record->header.time, &record->instruction);
+    strbuf_printf(text->out, "[ Process PID=%" PRIu32 " runs in %s mode. ]\n", record->header.tid,
+                  arch_abi_names[call->abi]);
 }
 
 static void print_call(struct trace_listener *listener, struct call *call, bool resumed)
@@ -92,12 +154,16 @@ static void print_call(struct trace_listener *listener, struct call *call, bool 
     struct strbuf *out = text->out;
     size_t start;
 
+    if (UNLIKELY(text->trace->changed_abi) && !(text->layout.quiet & QUIET_ABI))
+        print_abi(text, call);
     if (resumed && text->open_tid == record->header.tid) {
         /* The start of the line has been written out, so this may wrap below zero and back. */
         start = out->length - text->open_columns;
         text->open_tid = 0;
     } else {
-        start = begin_line(text, &record->header);
+        start = begin_line(text, record->header.tid,
+                           record->header.time + (resumed ? record->duration_ns : 0),
+                           &record->instruction);
         if (resumed)
             strbuf_add_string(out, "<... ");
         syscall_add_name(out, record);
@@ -122,13 +188,13 @@ static void print_signal(struct trace_listener *listener, struct call *call,
     struct trace_text *text = text_of(listener);
     struct value info = {&type_siginfo, .bytes = signal->info, .size = sizeof(signal->info)};
 
-    begin_line(text, &signal->header);
+    begin_line(text, signal->header.tid, signal->header.time, &signal->instruction);
     strbuf_printf(text->out, "--- %s ", signal_name(signal->info[0]));
     emitter_begin(&call->emitter, text->out, text->layout.values);
     describe_value(call, &info);
     strbuf_add_string(text->out, " ---\n");
     if (signal->header.flags & SIGNAL_STOPS) {
-        begin_line(text, &signal->header);
+        begin_line(text, signal->header.tid, signal->header.time, &signal->instruction);
         strbuf_printf(text->out, "--- stopped by %s ---\n", signal_name(signal->info[0]));
     }
 }
@@ -137,12 +203,19 @@ static void print_thread_began(struct trace_listener *listener, const struct thr
 {
     struct trace_text *text = text_of(listener);
 
-    text->threads++;
-    if (text->layout.quiet_attach || !thread->other_tid)
+    if (text->layout.quiet & QUIET_ATTACH || !text->layout.names_new_threads || !thread->other_tid)
         return;
     /* strace breaks into the open line here. A line of its own is easier to read and to parse. */
-    interrupt_open_line(text);
+    trace_text_interrupt(text);
     strbuf_printf(text->out, "sonde: Process %" PRIu32 " attached\n", thread->header.tid);
+}
+
+void trace_text_change_tid(struct trace_text *text, const struct thread_record *superseded)
+{
+    if (text->open_tid != superseded->other_tid)
+        return;
+    strbuf_printf(text->out, " <pid changed to %" PRIu32 " ...>\n", superseded->header.tid);
+    text->open_tid = 0;
 }
 
 static void print_thread_ended(struct trace_listener *listener, const struct thread_record *thread)
@@ -151,15 +224,17 @@ static void print_thread_ended(struct trace_listener *listener, const struct thr
     struct strbuf *out = text->out;
     int status = (int)thread->wait_status;
     bool superseded = thread->header.flags & THREAD_SUPERSEDED;
+    bool unwanted_signal = WIFSIGNALED(status) &&
+                           !(text->trace->selection->signals >> (WTERMSIG(status) - 1U) % 64 & 1);
 
-    if (superseded && text->open_tid == thread->other_tid) {
-        strbuf_printf(out, " <pid changed to %" PRIu32 " ...>\n", thread->header.tid);
-        text->open_tid = 0;
-    }
-    text->threads -= superseded && text->threads;
-    begin_line(text, &thread->header);
-    text->threads -= !superseded && text->threads;
+    if (superseded)
+        trace_text_change_tid(text, thread);
+    if (superseded            ? text->layout.quiet & QUIET_SUPERSEDED
+        : WIFSIGNALED(status) ? unwanted_signal
+                              : text->layout.quiet & QUIET_EXIT)
+        return;
 
+    begin_line(text, thread->header.tid, thread->header.time, NULL);
     if (superseded)
         strbuf_printf(out, "+++ superseded by execve in pid %" PRIu32 " +++\n", thread->other_tid);
     else if (WIFSIGNALED(status))
@@ -176,19 +251,19 @@ static void print_loss(struct trace_listener *listener, const struct lost_record
 
     if (!loss->count)
         return;
-    interrupt_open_line(text);
+    trace_text_interrupt(text);
     strbuf_printf(text->out, "--- lost %llu %s: %s ---\n", loss->count, words->what, words->why);
 }
 
 void trace_text_init(struct trace_text *text, struct text_layout layout, const struct trace *trace,
-                     struct strbuf *out, size_t threads)
+                     struct strbuf *out)
 {
     *text = (struct trace_text){
-        {print_call, print_signal, print_thread_began, print_thread_ended, print_loss},
-        layout,
-        trace,
-        out,
-        threads,
+        .listener = {print_call, print_signal, print_thread_began, print_thread_ended, print_loss},
+        .layout = layout,
+        .has_leader = layout.clock || layout.relative || layout.numbers || layout.instructions,
+        .trace = trace,
+        .out = out,
     };
 }
 

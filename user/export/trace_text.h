@@ -1,6 +1,7 @@
 /* A syscall trace as strace's lines. */
 #pragma once
 
+#include "emit/time_text.h"
 #include "view/trace.h"
 
 #define DEFAULT_RESULT_COLUMN 40
@@ -11,28 +12,51 @@ enum tid_prefix {
     TID_NEVER,
 };
 
+enum clock_format {
+    CLOCK_HIDDEN,
+    CLOCK_AS_TIME_OF_DAY,
+    CLOCK_AS_SECONDS,
+};
+
+/* Lines to leave out. */
+enum quiet {
+    QUIET_ATTACH = 1 << 0,
+    QUIET_EXIT = 1 << 1,
+    QUIET_ABI = 1 << 2,
+    QUIET_SUPERSEDED = 1 << 3,
+};
+
 struct text_layout {
     struct emit_style values;
     enum tid_prefix tid_prefix;
     unsigned result_column;
-    bool quiet_attach;
+    uint64_t quiet;
+    bool names_new_threads;
+
+    enum clock_format clock;
+    bool relative, durations;
+    unsigned clock_digits, relative_digits, duration_digits;
+    bool numbers, instructions;
 };
 
 struct trace_text {
     struct trace_listener listener;
     struct text_layout layout;
+    bool has_leader; /* anything but the tid before a line's text */
     const struct trace *trace;
     struct strbuf *out;
 
-    size_t threads;
+    uint64_t previous_time;
     /* The thread whose line stops short in a call in flight, or 0, and that line's length. */
     uint32_t open_tid;
     size_t open_columns;
 };
 
-/* `threads` counts those that no record will announce: the launched command's. */
 void trace_text_init(struct trace_text *text, struct text_layout layout, const struct trace *trace,
-                     struct strbuf *out, size_t threads);
+                     struct strbuf *out);
 
-/* Ends a line that is still open. */
+/* These end a line that is still open: for other text, for an exec that changed its id, for good.
+ */
+void trace_text_interrupt(struct trace_text *text);
+void trace_text_change_tid(struct trace_text *text, const struct thread_record *superseded);
 void trace_text_finish(struct trace_text *text);

@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include "base/cleanup.h"
 #include "base/log.h"
@@ -52,9 +54,38 @@ static int open_file(const char *path, bool append)
     return fd;
 }
 
+/* Ctrl-C is for sonde, which then has the rest of the trace to hand to the command. */
+static int start_reader(struct output *output)
+{
+    int ends[2];
+
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return log_error(errno, "cannot run '%s': %m; raise `ulimit -n`", output->path);
+
+    AUTO_CLOSE int read_end = ends[0];
+    AUTO_CLOSE int write_end = ends[1];
+
+    output->reader = fork();
+    if (output->reader < 0)
+        return log_error(errno, "cannot run '%s': %m; raise `ulimit -u`", output->path);
+    if (output->reader == 0) {
+        sigset_t none;
+
+        sigemptyset(&none);
+        sigprocmask(SIG_SETMASK, &none, NULL);
+        signal(SIGINT, SIG_IGN);
+        dup2(read_end, STDIN_FILENO);
+        execl("/bin/sh", "sh", "-c", output->path, (char *)NULL);
+        _exit(EXIT_FAILURE);
+    }
+    return TAKE_FD(write_end);
+}
+
 int output_open(struct output *output)
 {
-    int fd = output->path ? open_file(output->path, output->append) : output->stream;
+    int fd = output->is_command ? start_reader(output)
+             : output->path     ? open_file(output->path, output->append)
+                                : output->stream;
 
     if (fd < 0)
         return fd;
@@ -106,5 +137,9 @@ int output_close(struct output *output)
     bool must_close = output->is_open && output->path;
 
     output->is_open = false;
-    return must_close && close(output->fd) < 0 ? report_failure(output, errno) : 0;
+
+    int error = must_close && close(output->fd) < 0 ? report_failure(output, errno) : 0;
+    if (must_close && output->is_command)
+        waitpid(output->reader, NULL, 0);
+    return error;
 }

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/types.h>
 
 #include "base/strbuf.h"
 
@@ -10,9 +11,11 @@ struct output {
     const char *path; /* NULL for `stream` */
     int stream;       /* STDOUT_FILENO or STDERR_FILENO */
     bool append;
+    bool is_command; /* `path` is a shell command, which reads the output */
 
     bool is_open;
     int fd;
+    pid_t reader; /* the command */
 };
 
 /* A new file has mode 0600 and, under sudo, belongs to the invoking user. Logs. */

@@ -152,7 +152,7 @@ int spool_add(struct spool *spool, struct strbuf *buffer)
 bool spool_is_full(struct spool *spool)
 {
     pthread_mutex_lock(&spool->lock);
-    bool full = spool->waiting.length >= SPOOL_MEMORY_BYTES;
+    bool full = spool->waiting.length >= SPOOL_MEMORY_BYTES && !spool->error;
     pthread_mutex_unlock(&spool->lock);
     return full;
 }

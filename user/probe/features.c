@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "sonde/capture_plan.h"
+#include "sonde/latency.h"
 #include "sonde/target.h"
 #include "syscall_count.skel.h"
 

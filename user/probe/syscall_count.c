@@ -7,22 +7,46 @@
 #include "base/log.h"
 #include "probe/loader.h"
 #include "probe/tracker.h"
+#include "record/build.h"
 #include "record/totals.h"
+#include "sonde/profile_record.h"
 #include "syscall_count.skel.h"
 
 #define PURPOSE "count system calls"
-#define TICK_MS 50
+#define TICK_MS 20
 #define SLOTS_PER_BATCH 128
+#define DETAILS_PER_BATCH 1024
+/* Often enough that short-lived processes do not fill a table. */
+#define SWAP_EVERY_NS (250 * NS_PER_MS)
 
 struct syscall_count {
     struct probe probe;
     const struct selection *selection;
+    struct count_detail detail;
     struct syscall_count_bpf *skeleton;
+    bool on_second_table;
+    uint64_t next_swap;
+    uint64_t interval_end;
 };
 
 static struct syscall_count *count_of(struct probe *probe)
 {
     return CONTAINER_OF(probe, struct syscall_count, probe);
+}
+
+static int table_fd(const struct syscall_count *count)
+{
+    return bpf_map__fd(count->on_second_table ? count->skeleton->maps.second_table
+                                              : count->skeleton->maps.first_table);
+}
+
+/* The kernel returns only once no program can still be adding to the table before. */
+static int install_table(struct syscall_count *count)
+{
+    int error = bpf_map_update_elem(bpf_map__fd(count->skeleton->maps.current_table), &(__u32){0},
+                                    &(int){table_fd(count)}, BPF_ANY);
+
+    return error ? log_error(error, "cannot " PURPOSE ": %m; run `sonde doctor`") : 0;
 }
 
 static int attach(struct probe *probe, const struct target *target)
@@ -33,11 +57,18 @@ static int attach(struct probe *probe, const struct target *target)
     if (!skeleton)
         return log_error(errno, "cannot " PURPOSE ": %m; add --debug for the details");
     skeleton->rodata->call_filter = selection_filter(count->selection);
+    skeleton->rodata->detail = count->detail;
+    if (count_is_detailed(&count->detail)) {
+        bpf_map__set_max_entries(skeleton->maps.first_table, DETAIL_ENTRIES);
+        bpf_map__set_max_entries(skeleton->maps.second_table, DETAIL_ENTRIES);
+    }
     for (size_t slot = 0; slot < SYSCALL_SLOTS; slot++)
         skeleton->bss->plans[slot].traced = count->selection->traced.has[slot];
 
     int error = tracker_configure(skeleton->obj, &skeleton->rodata->target_settings, target);
     error = error ?: loader_load(skeleton->skeleton, PURPOSE);
+    if (!error && count_is_detailed(&count->detail))
+        error = install_table(count);
     error = error ?: loader_attach(skeleton->skeleton, PURPOSE);
     if (error)
         return error;
@@ -86,6 +117,78 @@ static int send_totals(int map, struct record_sink *sink)
     return error;
 }
 
+static int send_detail(struct record_sink *sink, const struct detail_key *key,
+                       const struct detail_value *value)
+{
+    CLEANUP(strbuf_free) struct strbuf record = {};
+    struct summary_record summary = {
+        {RECORD_SYSCALL_SUMMARY, .time = value->named_at, .pid = key->pid},
+        value->totals,
+        key->slot % SYSCALL_NUMBERS,
+        key->slot / SYSCALL_NUMBERS,
+    };
+
+    return sink->accept(
+        sink, record_append(&record, &summary, sizeof(summary), value->comm, sizeof(value->comm)));
+}
+
+static int swap_and_send(struct syscall_count *count, struct record_sink *sink)
+{
+    AUTO_FREE struct detail_key *keys = alloc_zeroed(DETAILS_PER_BATCH, sizeof(*keys));
+    AUTO_FREE struct detail_value *values = alloc_zeroed(DETAILS_PER_BATCH, sizeof(*values));
+    int table = table_fd(count);
+    __u32 position;
+
+    count->on_second_table = !count->on_second_table;
+
+    int error = install_table(count);
+    for (int batch = 0, result = 0; !error && !result; batch++) {
+        __u32 taken = DETAILS_PER_BATCH;
+
+        result = bpf_map_lookup_and_delete_batch(table, batch ? &position : NULL, &position, keys,
+                                                 values, &taken, NULL);
+        if (result && result != -ENOENT)
+            return log_error(result, "cannot read the counts: %m; run `sonde doctor`");
+        for (uint32_t i = 0; !error && i < taken; i++)
+            error = send_detail(sink, &keys[i], &values[i]);
+    }
+    return error;
+}
+
+static int close_interval(struct record_sink *sink, uint64_t time)
+{
+    struct slice_record slice = {{RECORD_SLICE, .size = sizeof(slice), .time = time}};
+
+    return sink->accept(sink, &slice.header);
+}
+
+static int poll_details(struct probe *probe, struct record_sink *sink)
+{
+    struct syscall_count *count = count_of(probe);
+    uint64_t interval = count->detail.interval_ns;
+    uint64_t now = clock_now_ns();
+
+    if (interval && !count->interval_end)
+        count->interval_end = count->skeleton->bss->attach_time + interval;
+
+    bool closes = interval && now >= count->interval_end;
+    if (!closes && (!count->detail.by_process || now < count->next_swap))
+        return 0;
+    count->next_swap = now + SWAP_EVERY_NS;
+    if (closes)
+        count->interval_end = now - (now - count->interval_end) % interval + interval;
+    return swap_and_send(count, sink) ?: closes ? close_interval(sink, now) : 0;
+}
+
+static int send_the_rest(struct syscall_count *count, struct record_sink *sink)
+{
+    uint64_t now = clock_now_ns();
+
+    if (!count_is_detailed(&count->detail))
+        return send_totals(bpf_map__fd(count->skeleton->maps.totals), sink);
+    return swap_and_send(count, sink) ?: count->detail.interval_ns ? close_interval(sink, now) : 0;
+}
+
 static int stop(struct probe *probe, struct record_sink *sink)
 {
     struct syscall_count_bpf *skeleton = count_of(probe)->skeleton;
@@ -93,7 +196,7 @@ static int stop(struct probe *probe, struct record_sink *sink)
     /* First the exits: with no entries, each would look like a call that seccomp denied. */
     bpf_link__destroy(TAKE(skeleton->links.count_exit));
     syscall_count_bpf__detach(skeleton);
-    return send_totals(bpf_map__fd(skeleton->maps.totals), sink)
+    return send_the_rest(count_of(probe), sink)
                ?: loader_send_losses(skeleton->obj, skeleton->bss->losses, sink);
 }
 
@@ -103,11 +206,11 @@ static void destroy(struct probe *probe)
     free(count_of(probe));
 }
 
-struct probe *syscall_count_new(const struct selection *selection)
+struct probe *syscall_count_new(const struct selection *selection, struct count_detail detail)
 {
-    static const struct probe_ops ops = {attach, NULL, target_gone, stop, destroy, TICK_MS};
+    static const struct probe_ops ops = {attach, poll_details, target_gone, stop, destroy, TICK_MS};
     struct syscall_count *count = NEW(struct syscall_count);
 
-    *count = (struct syscall_count){{&ops}, selection};
+    *count = (struct syscall_count){{&ops}, selection, detail};
     return &count->probe;
 }

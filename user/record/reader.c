@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/auxv.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
@@ -11,6 +13,7 @@
 
 #define PERF_MAGIC "PERFILE2"
 #define RECORDS_PER_FLUSH 1024
+#define CONGESTION_WAIT_US 10000
 
 static int cannot_read(const char *path)
 {
@@ -90,7 +93,12 @@ static enum recording_state read_record(FILE *file, struct record_header *record
 
 static int flush(struct record_sink *sink)
 {
-    return sink->flush ? sink->flush(sink) : 0;
+    int error = sink_step(sink, flush);
+
+    /* A file can wait for a slow reader, where a ring cannot. */
+    while (!error && sink_step(sink, congested))
+        error = usleep(CONGESTION_WAIT_US) < 0 ? 0 : sink_step(sink, flush);
+    return error;
 }
 
 static int feed(struct recording_reader *reader, struct record_sink *sink, uint64_t *offset)
@@ -138,4 +146,15 @@ void recording_close(struct recording_reader *reader)
     if (reader->file && reader->file != stdin)
         fclose(reader->file);
     reader->file = NULL;
+}
+
+int recording_require_native(const struct recording_reader *reader)
+{
+    const char *ours = (const char *)getauxval(AT_PLATFORM);
+
+    if (strcmp(reader->header.architecture, ours) == 0)
+        return 0;
+    return log_error(ENOEXEC,
+                     "%s was recorded on %s, and this sonde knows the calls of %s; replay it there",
+                     reader->path, reader->header.architecture, ours);
 }

@@ -29,5 +29,8 @@ int recording_open(struct recording_reader *reader, const char *path,
  */
 int recording_replay(struct recording_reader *reader, struct record_sink *sink);
 
+/* For content whose meaning depends on the architecture. Logs. */
+int recording_require_native(const struct recording_reader *reader);
+
 /* Harmless on a zeroed reader. */
 void recording_close(struct recording_reader *reader);

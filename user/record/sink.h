@@ -17,4 +17,10 @@ struct record_sink {
     bool (*congested)(struct record_sink *sink);
     /* After the last record: the time to print the result. Not called after a failure. */
     int (*finish)(struct record_sink *sink);
+    /* Makes all that it has been given readable now. */
+    int (*dump)(struct record_sink *sink);
+    bool dumps_on_request; /* SIGUSR1 calls `dump` */
 };
+
+/* Calls one of the optional steps, as in sink_step(sink, flush). */
+#define sink_step(sink, step) ((sink)->step ? (sink)->step(sink) : 0)

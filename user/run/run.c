@@ -152,6 +152,8 @@ static int poll_until_stopped(struct session *session)
         if (request.signal)
             begin_stopping(session, request);
         error = poll_once(session);
+        if (!error && TAKE_LEAVING(session->waiter.dump_requested, false))
+            error = session->sink->dump(session->sink);
     }
     return error;
 }
@@ -226,7 +228,7 @@ int run_observe(struct run *run, struct probe *probe, struct record_sink *sink)
 
     tally_init(&session.tally, sink);
 
-    int error = waiter_open(&session.waiter) ?: observe(&session);
+    int error = waiter_open(&session.waiter, sink->dumps_on_request) ?: observe(&session);
     int status = conclude(&session, error);
 
     probe_free(session.probe);

@@ -17,9 +17,34 @@ static int count_and_forward(struct record_sink *sink, const struct record_heade
     return tally->next->accept(tally->next, record);
 }
 
+static struct record_sink *next_of(struct record_sink *sink)
+{
+    return CONTAINER_OF(sink, struct tally, sink)->next;
+}
+
+static int start(struct record_sink *sink)
+{
+    return sink_step(next_of(sink), start);
+}
+
+static int flush(struct record_sink *sink)
+{
+    return sink_step(next_of(sink), flush);
+}
+
+static bool congested(struct record_sink *sink)
+{
+    return sink_step(next_of(sink), congested);
+}
+
+static int finish(struct record_sink *sink)
+{
+    return sink_step(next_of(sink), finish);
+}
+
 void tally_init(struct tally *tally, struct record_sink *next)
 {
-    *tally = (struct tally){.sink.accept = count_and_forward, .next = next};
+    *tally = (struct tally){{start, count_and_forward, flush, congested, finish}, next};
 }
 
 void tally_report(const struct tally *tally)

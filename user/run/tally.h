@@ -6,7 +6,7 @@
 #include "record/sink.h"
 
 struct tally {
-    struct record_sink sink; /* only `accept` is set */
+    struct record_sink sink;
     struct record_sink *next;
     uint64_t lost[LOSS_REASON_COUNT + 1]; /* the last is for reasons that we do not know */
 };

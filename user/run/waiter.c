@@ -39,10 +39,14 @@ static int add(struct waiter *waiter, int fd, uint32_t events, enum source sourc
     return 0;
 }
 
-int waiter_open(struct waiter *waiter)
+int waiter_open(struct waiter *waiter, bool takes_dump_requests)
 {
-    sigset_t stops = stop_signals();
-    sigset_t blocked = stops;
+    sigset_t requests = stop_signals();
+
+    if (takes_dump_requests)
+        sigaddset(&requests, SIGUSR1);
+
+    sigset_t blocked = requests;
 
     /* Blocked, not ignored, so that a child inherits nothing. A write then fails with an errno. */
     sigaddset(&blocked, SIGPIPE);
@@ -50,7 +54,7 @@ int waiter_open(struct waiter *waiter)
     sigprocmask(SIG_BLOCK, &blocked, &waiter->original_mask);
 
     waiter->epoll = epoll_create1(EPOLL_CLOEXEC);
-    waiter->signals = signalfd(-1, &stops, SFD_CLOEXEC | SFD_NONBLOCK);
+    waiter->signals = signalfd(-1, &requests, SFD_CLOEXEC | SFD_NONBLOCK);
     return add(waiter, waiter->signals, 0, SOURCE_SIGNAL);
 }
 
@@ -105,7 +109,11 @@ struct stop_request waiter_sleep(struct waiter *waiter, int timeout_ms)
 
         if (events[i].data.u32 == SOURCE_PROCESS)
             waiter->processes_running--;
-        if (events[i].data.u32 == SOURCE_SIGNAL && read(waiter->signals, &info, sizeof(info)) > 0)
+        if (events[i].data.u32 != SOURCE_SIGNAL || read(waiter->signals, &info, sizeof(info)) <= 0)
+            continue;
+        if (info.ssi_signo == SIGUSR1)
+            waiter->dump_requested = true;
+        else
             request = (struct stop_request){info.ssi_signo, info.ssi_code == SI_KERNEL};
     }
     return request;

@@ -13,6 +13,7 @@ struct waiter {
     sigset_t original_mask;
     ARRAY(int) pidfds;
     size_t processes_running;
+    bool dump_requested; /* by SIGUSR1 */
 };
 
 struct stop_request {
@@ -21,7 +22,7 @@ struct stop_request {
 };
 
 /* From here on SIGINT, SIGTERM, SIGHUP and SIGQUIT arrive as stop requests. These log. */
-int waiter_open(struct waiter *waiter);
+int waiter_open(struct waiter *waiter, bool takes_dump_requests);
 /* Wakes once each time the descriptor is signalled. */
 int waiter_add(struct waiter *waiter, int fd);
 /* Counts the process in `processes_running` until it exits. */

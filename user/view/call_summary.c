@@ -3,6 +3,13 @@
 #include <search.h>
 #include <string.h>
 
+#include "sonde/latency.h"
+
+struct latency_sum {
+    uint64_t calls;
+    uint64_t total_ns;
+};
+
 static int compare_names(const void *left, const void *right)
 {
     return strcmp(((const struct call_row *)left)->name, ((const struct call_row *)right)->name);
@@ -21,6 +28,16 @@ static struct call_row *row_named(struct call_summary *summary, const char *name
     if (!tsearch(row, &summary->rows_by_name, compare_names))
         alloc_failed();
     return *ARRAY_PUSH(&summary->rows, row);
+}
+
+static void add_to_histogram(struct call_row *row, const struct call_totals *more)
+{
+    if (!row->histogram)
+        row->histogram = alloc_zeroed(LATENCY_BUCKETS, sizeof(*row->histogram));
+
+    struct latency_sum *bucket = &row->histogram[latency_bucket(more->total_ns / more->calls)];
+    bucket->calls += more->calls;
+    bucket->total_ns += more->total_ns;
 }
 
 static void add_to_row(struct call_row *row, const struct summary_record *record)
@@ -44,8 +61,28 @@ void call_summary_add(struct call_summary *summary, const char *name,
 {
     if (!record->totals.calls)
         return;
-    add_to_row(row_named(summary, name), record);
+
+    struct call_row *row = row_named(summary, name);
+    add_to_row(row, record);
     add_to_row(&summary->total, record);
+    if (summary->keeps_histograms) {
+        add_to_histogram(row, &record->totals);
+        add_to_histogram(&summary->total, &record->totals);
+    }
+}
+
+uint64_t call_row_percentile_ns(const struct call_row *row, unsigned percent)
+{
+    uint64_t calls = 0;
+
+    for (size_t i = 0; row->histogram && i < LATENCY_BUCKETS; i++) {
+        const struct latency_sum *bucket = &row->histogram[i];
+
+        calls += bucket->calls;
+        if (bucket->calls && calls * 100 >= row->totals.calls * percent)
+            return bucket->total_ns / bucket->calls;
+    }
+    return 0;
 }
 
 uint64_t call_row_mean_ns(const struct call_row *row)
@@ -87,7 +124,7 @@ static int compare_rows(const void *left_item, const void *right_item, void *con
 
 void call_summary_sort(struct call_summary *summary, enum call_order order)
 {
-    if (summary->rows.count)
+    if (summary->rows.count && order != CALL_ORDER_NONE)
         qsort_r(summary->rows.items, summary->rows.count, sizeof(*summary->rows.items),
                 compare_rows, &order);
 }
@@ -95,12 +132,14 @@ void call_summary_sort(struct call_summary *summary, enum call_order order)
 static void free_row(void *row)
 {
     free((char *)((struct call_row *)row)->name);
+    free(((struct call_row *)row)->histogram);
     free(row);
 }
 
 void call_summary_free(struct call_summary *summary)
 {
     tdestroy(summary->rows_by_name, free_row);
+    free(summary->total.histogram);
     ARRAY_FREE(&summary->rows);
     *summary = (struct call_summary){};
 }

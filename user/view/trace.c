@@ -1,5 +1,6 @@
 #include "view/trace.h"
 
+#include "decode/path_filter.h"
 #include "decode/table.h"
 
 #define NOTIFY(trace, event, ...)                                                                  \
@@ -13,6 +14,8 @@
 struct trace_thread {
     uint32_t tid;
     const char *previous_call;
+    uint32_t last_number;
+    enum syscall_abi abi;
 
     uint64_t announced; /* the entry time of the call shown in flight */
     bool announced_at_attach;
@@ -62,6 +65,7 @@ static void show_signal(struct trace *trace, const struct signal_record *signal)
 
 static void show_held_signals(struct trace *trace, struct trace_thread *thread)
 {
+    trace->last_number = thread->last_number;
     ARRAY_FOREACH (signal, &thread->held_signals)
         show_signal(trace, signal);
     trace->held_signals -= thread->held_signals.count;
@@ -97,7 +101,7 @@ static void continue_stream(struct trace_thread *thread, const struct syscall_re
     thread->stream_end = record->stream_offset + stream_size(record);
 }
 
-static bool is_selected(const struct selection *selection, const struct call *call, uint32_t slot)
+static bool is_selected(const struct selection *selection, struct call *call, uint32_t slot)
 {
     enum call_outcome outcome = !call->returned ? OUTCOME_UNFINISHED
                                 : call->failed  ? OUTCOME_FAILED
@@ -106,7 +110,8 @@ static bool is_selected(const struct selection *selection, const struct call *ca
     if (call->record->header.kind == RECORD_SYSCALL_ENTERED && !selection_shows_entries(selection))
         return false;
     return selection->traced.has[slot] && selection->outcomes & outcome &&
-           call->record->duration_ns >= selection->min_duration_ns;
+           call->record->duration_ns >= selection->min_duration_ns &&
+           (!selection_filters_paths(selection) || path_filter_matches(selection, call));
 }
 
 static void show_call(struct trace *trace, struct trace_thread *thread,
@@ -132,8 +137,14 @@ static void show_call(struct trace *trace, struct trace_thread *thread,
     call->style = selection_style(trace->selection, slot);
     call->interrupted = thread->previous_call;
     thread->announced = NOT_ANNOUNCED;
-    if (is_selected(trace->selection, call, slot)) {
-        NOTIFY(trace, call, call, resumed);
+    thread->last_number = record->number;
+    if (resumed || is_selected(trace->selection, call, slot)) {
+        struct trace_listener *listener = trace->call_listener ?: trace->listener;
+
+        trace->last_number = record->number;
+        trace->changed_abi = call->abi != thread->abi;
+        thread->abi = call->abi;
+        listener->call(listener, call, resumed);
         thread->announced = in_flight ? record->header.time : NOT_ANNOUNCED;
         thread->announced_at_attach = entry_unseen;
     }
@@ -169,14 +180,15 @@ static void accept_call(struct trace *trace, const struct syscall_record *record
 
 static void accept_thread_end(struct trace *trace, const struct thread_record *record)
 {
+    struct trace_thread *successor = record->header.flags & THREAD_SUPERSEDED
+                                         ? idmap_remove(&trace->threads, record->other_tid)
+                                         : NULL;
+
+    trace->latest = NULL;
     show_held_signals(trace, thread_for(trace, record->header.tid));
     NOTIFY(trace, thread_ended, record);
     free_thread(idmap_remove(&trace->threads, record->header.tid));
     trace->latest = NULL;
-
-    struct trace_thread *successor = record->header.flags & THREAD_SUPERSEDED
-                                         ? idmap_remove(&trace->threads, record->other_tid)
-                                         : NULL;
     if (successor) {
         successor->tid = record->header.tid;
         idmap_put(&trace->threads, successor->tid, successor);
@@ -199,6 +211,10 @@ void trace_accept(struct trace *trace, const struct record_header *record)
         accept_signal(trace, body);
         break;
     case RECORD_THREAD_BEGAN:
+        /* A launched command has no record of its start, and may make no selected call. */
+        if (((const struct thread_record *)body)->other_tid)
+            thread_for(trace, ((const struct thread_record *)body)->other_tid);
+        thread_for(trace, record->tid);
         NOTIFY(trace, thread_began, body);
         break;
     case RECORD_THREAD_ENDED:

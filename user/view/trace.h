@@ -9,7 +9,8 @@
 #include "decode/selection.h"
 #include "record/sink.h"
 
-/* Any of these may be NULL. `call` comes loaded, with its style set and its emitter not begun. */
+/* All but the first may be NULL. `call` comes loaded, with its style set and its emitter not begun.
+ */
 struct trace_listener {
     /* A call in flight, a finished one, or with `resumed` the end of one that was shown in flight.
      */
@@ -24,9 +25,14 @@ struct trace_listener {
 struct trace {
     const struct selection *selection;
     struct trace_listener *listener;
-    int64_t realtime_offset_ns; /* from a record's time to the wall clock */
+    struct trace_listener *call_listener; /* if set, it gets the calls instead */
+    int64_t realtime_offset_ns;           /* from a record's time to the wall clock */
 
-    struct idmap threads;
+    /* Of the thread whose event is being shown. */
+    uint32_t last_number;
+    bool changed_abi;
+
+    struct idmap threads;        /* those that are alive */
     struct trace_thread *latest; /* spares most records the lookup */
     size_t held_signals;
     struct call call;

@@ -1,0 +1,7 @@
+/* The data that a call read or wrote, in hexadecimal, for -e read= and -e write=. */
+#pragma once
+
+#include "decode/selection.h"
+
+/* Appends whole lines, if the finished call is one whose data is wanted. */
+void dump_add(struct strbuf *out, const struct selection *selection, const struct call *call);
