@@ -4,6 +4,7 @@
  */
 #include "lib/license.h"
 #include "sonde/capture_state.h"
+#include "sonde/descriptor_record.h"
 #include "sonde/target.h"
 
 #define RING_BYTES (16 << 20)
@@ -33,6 +34,8 @@ struct thread {
 
 #include "lib/syscall.h"
 
+/* Both builds have the same variables, so that one skeleton serves them. */
+const volatile struct root_directory root_directory;
 const volatile bool announces;
 /*
  * By default no time is shown, and reading the clock is a fifth of the cost. Unless `timed`, a call
@@ -66,6 +69,9 @@ static __always_inline struct record_header header_for(struct thread *thread, __
 }
 
 #include "lib/signals.h"
+#ifdef WALK_DESCRIPTORS
+#include "lib/descriptor.h"
+#endif
 
 static __always_inline void describe_call(struct syscall_record *record, struct thread *thread,
                                           struct task_struct *task, const struct pt_regs *regs,

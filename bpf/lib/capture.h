@@ -18,6 +18,8 @@ struct capture_step steps[CAPTURE_STEPS];
 
 static long repeat_walk_piece(__u32 index, struct capture_walk **walk);
 static long repeat_walk_one_step(__u32 index, struct capture_walk **walk);
+/* In lib/descriptor.h. */
+int walk_descriptor(struct capture_walk *walk, int fd);
 
 /* Sends the record with the first `size` bytes of its stream. */
 __noinline int send_walk_record(struct capture_walk *walk, __u32 kind, __u64 size)

@@ -56,6 +56,10 @@ enum capture_shape {
     SHAPE_STRING,       /* bytes up to a zero */
     SHAPE_TERMINATED,   /* pointers of `unit` bytes, up to and with a null one */
     SHAPE_NEXT_ELEMENT, /* no copy: back to `jump` while the array at `depth` has more elements */
+    /* These capture what descriptors refer to, and need a walk with WALK_DESCRIPTORS. */
+    SHAPE_DESCRIPTOR,       /* the one whose number is `address` */
+    SHAPE_DESCRIPTOR_SET,   /* those in a set of `count` bits */
+    SHAPE_CONTROL_MESSAGES, /* those that `count` bytes of control messages pass */
 };
 
 enum step_flags {

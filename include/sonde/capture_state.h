@@ -21,7 +21,19 @@ struct capture_level {
     __u64 left;
 };
 
+/* The search for descriptors in a step's memory, which goes on while `position` is before `end`. */
+struct descriptor_scan {
+    __u64 address;
+    __u32 position;
+    __u32 end;
+    __u64 rights_end;   /* of the control message's descriptors */
+    __u64 entry, mount; /* how far up its path BPF has followed one */
+};
+
 struct capture_walk {
+#ifdef WALK_DESCRIPTORS
+    struct descriptor_scan scan;
+#endif
     struct capture_level levels[CAPTURE_DEPTH];
     struct capture_trailer current;
     __u64 stack_pointer;

@@ -8,6 +8,7 @@
  *   walk_read(walk, to, size, address), walk_read_string(...)   as bpf_probe_read_user[_str]
  *   walk_repeat(function, walk, most)   calls the function until it returns 0
  *   walk_send(walk, size)     sends the start of `stream` ahead of its record
+ *   WALK_DESCRIPTORS          only if it wants the steps of sonde/capture_descriptors.h
  */
 #pragma once
 
@@ -214,6 +215,10 @@ static inline __u32 walk_copy_step(struct capture_walk *walk, const struct captu
     return step->jump ? walk->current.length / step->unit : 0;
 }
 
+#ifdef WALK_DESCRIPTORS
+#include "sonde/capture_descriptors.h"
+#endif
+
 /* Runs the step at `next_step`, and returns whether another follows. */
 WALK_FUNCTION int walk_one_step(struct capture_walk *walk)
 {
@@ -234,6 +239,10 @@ WALK_FUNCTION int walk_one_step(struct capture_walk *walk)
         return 1;
     }
 
+#ifdef WALK_DESCRIPTORS
+    if (step->shape >= SHAPE_DESCRIPTOR)
+        return walk_descriptor_step(walk, step, holder);
+#endif
     if (!walk->failed || step->flags & STEP_ON_ERROR)
         elements = walk_copy_step(walk, step, holder);
     if (!step->jump)
@@ -253,6 +262,9 @@ WALK_FUNCTION int walk_all_steps(struct capture_walk *walk, __u32 first_step, __
     walk->next_step = first_step;
     walk->source = source;
     walk->failed = failed;
+#ifdef WALK_DESCRIPTORS
+    walk->scan.end = 0;
+#endif
     if (walk_one_step(walk))
         walk_repeat(walk_one_step, walk, WALK_MAX_STEPS);
     return 0;

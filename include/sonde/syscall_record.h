@@ -59,10 +59,12 @@ enum capture_status {
 enum capture_source {
     CAPTURED_AT_ENTRY,
     CAPTURED_AT_EXIT,
-    CAPTURED_EXEC_PATH,        /* the kernel's copy of the path, after a successful exec */
-    CAPTURED_EXEC_ARGUMENTS,   /* the new image's argument strings */
-    CAPTURED_EXEC_ENVIRONMENT, /* the new image's environment strings */
-    CAPTURED_SCRIPT_ARGUMENTS, /* its arguments where an interpreter's replaced the first */
+    CAPTURED_EXEC_PATH,           /* the kernel's copy of the path, after a successful exec */
+    CAPTURED_EXEC_ARGUMENTS,      /* the new image's argument strings */
+    CAPTURED_EXEC_ENVIRONMENT,    /* the new image's environment strings */
+    CAPTURED_SCRIPT_ARGUMENTS,    /* its arguments where an interpreter's replaced the first */
+    CAPTURED_DESCRIPTOR_AT_ENTRY, /* see sonde/descriptor_record.h */
+    CAPTURED_DESCRIPTOR_AT_EXIT,
 };
 
 /*

@@ -80,5 +80,6 @@ int cmd_strace(int argc, char **argv)
     if (!status)
         status = options.save_path ? save(&options) : print(&options);
     run_free(&options.run);
+    selection_free(&options.selection);
     return status;
 }

@@ -107,6 +107,16 @@ const void *call_memory(const struct call *call, enum capture_source source, uin
     return capture && capture->length >= size ? capture->bytes : NULL;
 }
 
+const struct capture *call_first_capture(const struct call *call, enum capture_source source,
+                                         uint64_t address)
+{
+    for (size_t i = first_at(call, address);
+         i < call->captures.count && call->captures.items[i].address == address; i++)
+        if (call->captures.items[i].source == source)
+            return &call->captures.items[i];
+    return NULL;
+}
+
 const struct capture *call_capture_from(const struct call *call, enum capture_source source)
 {
     const struct capture *found = NULL;

@@ -9,10 +9,11 @@
 
 /* What decides both how much is copied and how much is shown. */
 struct decode_style {
-    uint32_t string_limit; /* -s */
-    bool verbose;          /* -v: no member and no element is left out */
-    bool shallow;          /* structures and arrays are shown as addresses */
-    bool raw;              /* everything is shown in hexadecimal */
+    uint32_t string_limit;      /* -s */
+    bool verbose;               /* -v: no member and no element is left out */
+    bool shallow;               /* structures and arrays are shown as addresses */
+    bool raw;                   /* everything is shown in hexadecimal */
+    uint8_t descriptor_details; /* of enum descriptor_detail */
 };
 
 struct capture {
@@ -41,7 +42,8 @@ struct call {
     ARRAY(struct capture) captures;
 
     uint64_t bytes_left; /* of what was transferred, while the buffers of a vector are described */
-    size_t split; /* where in the output the part known only at exit begins; SIZE_MAX for none */
+    size_t split;   /* where in the output the part known only at exit begins; SIZE_MAX for none */
+    bool in_result; /* the result is being described, not the arguments */
     bool missed_memory; /* something was shown as an address because it was not captured */
 };
 
@@ -62,6 +64,9 @@ const struct capture *call_string(const struct call *call, enum capture_source s
 /* The bytes at the address if all `size` of them were captured, else NULL. */
 const void *call_memory(const struct call *call, enum capture_source source, uint64_t address,
                         size_t size);
+/* The earliest capture at the address, whatever its length, or NULL. */
+const struct capture *call_first_capture(const struct call *call, enum capture_source source,
+                                         uint64_t address);
 /* The last capture from a source that is not found by address, or NULL. */
 const struct capture *call_capture_from(const struct call *call, enum capture_source source);
 

@@ -2,8 +2,17 @@
 
 #include <assert.h>
 
-#include "decode/describe.h"
+#include "decode/dump.h"
+#include "decode/path_filter.h"
+#include "decode/scalars.h"
 #include "decode/table.h"
+
+#include "sonde/descriptor_record.h"
+
+/* The most elements, bits or bytes of one argument that are searched for descriptors. */
+#define DESCRIPTOR_SEARCH_LIMIT 16384
+/* The argument that holds the data, in every call that can be dumped. */
+#define DUMPED_ARGUMENT 1
 
 struct compiler {
     struct plan_set *set;
@@ -11,6 +20,10 @@ struct compiler {
     enum direction phase;
     bool compat;
     unsigned argument;
+    bool resolves_descriptors;
+    bool filters_paths;
+    bool dumps;
+    bool takes_file; /* a path or a descriptor was found among what the caller gives */
 };
 
 /* The table is ours and fixed, so a unit test of the widest plan shows that there is room. */
@@ -23,6 +36,28 @@ static struct capture_step *add_step(struct compiler *compiler, struct capture_s
     return &set->steps[set->step_count++];
 }
 
+/* A descriptor is looked up once: at the entry, unless it is the call that yields it. */
+static void add_descriptor_step(struct compiler *compiler, struct capture_step step,
+                                enum direction direction)
+{
+    if (!compiler->resolves_descriptors ||
+        compiler->phase != (direction & AT_ENTRY ? AT_ENTRY : AT_EXIT))
+        return;
+    step.argument = compiler->argument;
+    step.limit = DESCRIPTOR_SEARCH_LIMIT;
+    add_step(compiler, step);
+    compiler->takes_file |= compiler->phase == AT_ENTRY;
+}
+
+static void compile_descriptor(struct compiler *compiler, struct quantity number, unsigned depth,
+                               enum direction direction)
+{
+    number.width = LESSER(number.width, sizeof(int));
+    add_descriptor_step(compiler,
+                        (struct capture_step){number, .shape = SHAPE_DESCRIPTOR, .depth = depth},
+                        direction);
+}
+
 static void compile_pointer(struct compiler *compiler, const struct type *type,
                             struct quantity address, unsigned depth, enum direction inherited);
 
@@ -33,6 +68,12 @@ static void compile_contents(struct compiler *compiler, const struct type *type,
     if (type->element && !type->is_aggregate)
         compile_pointer(compiler, type, (struct quantity){QUANTITY_FIELD, 0, size, 0, offset},
                         depth, direction);
+    else if (type_is_descriptor(type))
+        compile_descriptor(compiler, (struct quantity){QUANTITY_FIELD, 0, size, 0, offset}, depth,
+                           direction);
+    else if (type->element && type_is_descriptor(type->element))
+        for (unsigned at = 0; at < size; at += sizeof(int))
+            compile_contents(compiler, type->element, offset + at, sizeof(int), depth, direction);
 
     for (const struct field *field = type->fields; field && field->name; field++) {
         uint32_t first = compiler->set->step_count;
@@ -43,9 +84,14 @@ static void compile_contents(struct compiler *compiler, const struct type *type,
             continue;
 
         /* Its count lies in its own structure, which may be nested in the element. */
-        struct capture_step *step = &compiler->set->steps[first];
-        step->count.offset += step->count.source == QUANTITY_FIELD ? offset : 0;
-        step->capacity.offset += step->capacity.source == QUANTITY_FIELD ? offset : 0;
+        for (uint32_t i = first; i < compiler->set->step_count; i++) {
+            struct capture_step *step = &compiler->set->steps[i];
+
+            if (step->depth != depth)
+                continue;
+            step->count.offset += step->count.source == QUANTITY_FIELD ? offset : 0;
+            step->capacity.offset += step->capacity.source == QUANTITY_FIELD ? offset : 0;
+        }
     }
 }
 
@@ -56,6 +102,8 @@ static struct capture_step step_for(const struct compiler *compiler, const struc
     /* One more than is shown tells whether there is more. */
     uint64_t limit = pointer_limit(type, &compiler->style) + 1;
 
+    if (compiler->dumps && compiler->argument == DUMPED_ARGUMENT)
+        limit = CAPTURE_CALL_LIMIT;
     return (struct capture_step){
         .count = is_single ? (struct quantity)FIXED(1) : type->count,
         .capacity = type->capacity,
@@ -84,6 +132,9 @@ static void compile_pointer(struct compiler *compiler, const struct type *type,
     compile_contents(compiler, type->element, 0, step->unit, depth + 1, direction);
 
     if (set->step_count > first + 1) {
+        /* A path filter must also see the descriptors that are not shown. */
+        if (compiler->filters_paths && step[1].shape == SHAPE_DESCRIPTOR)
+            step->limit = GREATER(step->limit, DESCRIPTOR_SEARCH_LIMIT);
         step->jump = set->step_count;
         add_step(compiler, (struct capture_step){.shape = SHAPE_NEXT_ELEMENT,
                                                  .unit = step->unit,
@@ -91,6 +142,15 @@ static void compile_pointer(struct compiler *compiler, const struct type *type,
                                                  .depth = depth});
     } else if (!(direction & compiler->phase)) {
         set->step_count = first;
+    }
+    if (type->descriptors) {
+        struct quantity count = type->count;
+
+        count.shift = 0; /* a set is searched by bits, not by words */
+        add_descriptor_step(
+            compiler,
+            (struct capture_step){address, count, .shape = type->descriptors, .depth = depth},
+            direction);
     }
 }
 
@@ -118,7 +178,14 @@ static uint16_t compile_phase(struct compiler *compiler, const struct syscall_ro
         compiler->argument = i;
         if (type->element)
             compile_pointer(compiler, type, address, 0, AT_ENTRY);
+        else if (type_is_descriptor(type))
+            compile_descriptor(compiler, address, 0, AT_ENTRY);
+        if (compiler->filters_paths && type_is_path(type) && !row_has_directory_for(row, i))
+            compile_descriptor(compiler, (struct quantity)FIXED((uint32_t)WORKING_DIRECTORY_FD), 0,
+                               AT_ENTRY);
     }
+    if (row->result && type_is_descriptor(row->result))
+        compile_descriptor(compiler, (struct quantity)RESULT, 0, AT_EXIT);
     if (set->step_count == first)
         return 0;
     set->steps[set->step_count - 1].flags |= STEP_LAST;
@@ -131,7 +198,7 @@ static struct capture_plan compile_row(struct compiler *compiler, const struct s
 {
     struct capture_plan plan = {.traced = true};
 
-    if (!compiler->style.raw) {
+    if (!compiler->style.raw || compiler->filters_paths || compiler->dumps) {
         plan.entry = compile_phase(compiler, row, AT_ENTRY);
         plan.exit = compile_phase(compiler, row, AT_EXIT);
     }
@@ -159,6 +226,43 @@ static void compile_variants(struct compiler *compiler, const struct syscall_row
     }
 }
 
+/* The listed descriptors become variants, so that the buffers of others are not copied whole. */
+static void compile_dump(struct compiler *compiler, const struct syscall_row *row, uint32_t slot,
+                         const struct descriptor_list *dumped)
+{
+    struct plan_set *set = compiler->set;
+    struct capture_plan *plain = &set->plans[slot];
+    struct capture_plan brief = *plain;
+
+    compiler->dumps = true;
+    compiler->style.shallow = false;
+
+    struct capture_plan whole = compile_row(compiler, row);
+    bool has_room = set->variant_count + dumped->count <= CAPTURE_VARIANTS;
+
+    *plain = dumped->inverted || !has_room ? whole : brief;
+    for (unsigned i = 0; has_room && i < dumped->count; i++) {
+        set->variant_keys[set->variant_count] = (struct variant_key){slot, dumped->numbers[i]};
+        set->variants[set->variant_count++] = dumped->inverted ? brief : whole;
+        table_set_selector(&(struct syscall_row){.selector = &(struct selector){}}, plain);
+    }
+}
+
+static struct compiler compiler_for(struct plan_set *set, const struct selection *selection,
+                                    uint32_t slot)
+{
+    struct compiler compiler = {
+        set,
+        selection_style(selection, slot),
+        .compat = slot >= SYSCALL_NUMBERS,
+        .resolves_descriptors = selection_resolves_descriptors(selection),
+        .filters_paths = selection->paths.count,
+    };
+
+    compiler.style.shallow &= !compiler.filters_paths;
+    return compiler;
+}
+
 struct plan_set *plan_compile(const struct selection *selection)
 {
     struct plan_set *set = NEW(struct plan_set);
@@ -166,14 +270,23 @@ struct plan_set *plan_compile(const struct selection *selection)
     set->step_count = 1; /* step 0 stands for none */
     for (uint32_t slot = 0; slot < SYSCALL_SLOTS; slot++) {
         const struct syscall_row *row = table_row(slot);
-        struct compiler compiler = {set, selection_style(selection, slot),
-                                    .compat = slot >= SYSCALL_NUMBERS};
+        struct compiler compiler = compiler_for(set, selection, slot);
 
         if (!selection->traced.has[slot])
             continue;
         set->plans[slot] = compile_row(&compiler, row);
         if (row->selector)
             compile_variants(&compiler, row, slot);
+        if (compiler.filters_paths && !(compiler.takes_file && row->classes & PATH_FILTER_CLASSES))
+            set->plans[slot].traced = false;
+    }
+    /* Last, since these can do without variants if none is left. */
+    for (uint32_t slot = 0; slot < SYSCALL_SLOTS; slot++) {
+        const struct descriptor_list *dumped = dump_descriptors(selection, slot);
+        struct compiler compiler = compiler_for(set, selection, slot);
+
+        if (dumped && set->plans[slot].traced && !table_row(slot)->selector)
+            compile_dump(&compiler, table_row(slot), slot, dumped);
     }
     return set;
 }

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
+#include "decode/descriptor.h"
 #include "decode/errors.h"
 
 const struct type type_signed = {describe_signed};
@@ -21,15 +22,18 @@ const struct type type_pid = {describe_signed, 4};
 
 void describe_fd(struct call *call, const struct value *value)
 {
-    emit_signed(&call->emitter, (int32_t)value->bits);
+    if (UNLIKELY(call->style.descriptor_details))
+        descriptor_describe(call, value, NULL);
+    else
+        emit_signed(&call->emitter, (int32_t)value->bits);
 }
 
 const struct type type_fd = {describe_fd, 4};
 
-static void describe_dirfd(struct call *call, const struct value *value)
+void describe_dirfd(struct call *call, const struct value *value)
 {
     if ((int32_t)value->bits == AT_FDCWD)
-        emit_constant(&call->emitter, "AT_FDCWD", AT_FDCWD, BASE_SIGNED);
+        descriptor_describe(call, value, "AT_FDCWD");
     else
         describe_fd(call, value);
 }

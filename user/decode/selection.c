@@ -22,12 +22,20 @@ void selection_init(struct selection *selection)
             selection->dereferenced.has[slot] = true;
 }
 
+void selection_free(struct selection *selection)
+{
+    ARRAY_FOREACH (path, &selection->paths)
+        free(*path);
+    ARRAY_FREE(&selection->paths);
+}
+
 struct call_filter selection_filter(const struct selection *selection)
 {
     return (struct call_filter){
         .min_duration_ns = selection->min_duration_ns,
         .outcomes = selection->outcomes,
-        .by_number = memchr(selection->traced.has, false, SYSCALL_SLOTS) != NULL,
+        .by_number =
+            selection->paths.count || memchr(selection->traced.has, false, SYSCALL_SLOTS) != NULL,
     };
 }
 
@@ -179,6 +187,30 @@ int selection_parse_signals(uint64_t *signals, const char *list)
     int error = parse_list(list, add_signal, signals, &inverted);
     *signals = inverted ? ~*signals : *signals;
     return error;
+}
+
+static int add_descriptor(void *context, const char *item)
+{
+    struct descriptor_list *list = context;
+    uint64_t number;
+
+    if (!parse_number(item, 0, INT32_MAX, &number))
+        return log_error(EINVAL, "'%s' is not a descriptor; give numbers between commas, or 'all'",
+                         item);
+    for (unsigned i = 0; i < list->count; i++)
+        if (list->numbers[i] == (int)number)
+            return 0;
+    if (list->count == DESCRIPTOR_LIST_MOST)
+        return log_error(EINVAL, "a list holds at most %d descriptors; give 'all' instead",
+                         DESCRIPTOR_LIST_MOST);
+    list->numbers[list->count++] = (int)number;
+    return 0;
+}
+
+int selection_parse_descriptors(struct descriptor_list *descriptors, const char *list)
+{
+    descriptors->count = 0;
+    return parse_list(list, add_descriptor, descriptors, &descriptors->inverted);
 }
 
 struct words {

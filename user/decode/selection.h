@@ -7,6 +7,14 @@ struct syscall_set {
     bool has[SYSCALL_SLOTS];
 };
 
+#define DESCRIPTOR_LIST_MOST 64
+
+struct descriptor_list {
+    int numbers[DESCRIPTOR_LIST_MOST];
+    unsigned count;
+    bool inverted; /* it stands for all but these */
+};
+
 struct selection {
     struct syscall_set traced;
     struct syscall_set abbreviated;
@@ -16,11 +24,20 @@ struct selection {
     uint64_t signals; /* bit 0 is signal 1 */
     uint32_t outcomes;
     uint64_t min_duration_ns;
-    bool timed; /* otherwise calls have no duration, and only a rough time */
+    bool timed;                 /* otherwise calls have no duration, and only a rough time */
+    uint8_t descriptor_details; /* of enum descriptor_detail */
+    struct descriptor_list dumped_reads, dumped_writes;
+    ARRAY(char *) paths; /* see decode/path_filter.h */
 };
 
 /* Everything, as strace shows it by default. */
 void selection_init(struct selection *selection);
+void selection_free(struct selection *selection);
+
+static inline bool selection_resolves_descriptors(const struct selection *selection)
+{
+    return selection->descriptor_details || selection->paths.count;
+}
 
 static inline struct decode_style selection_style(const struct selection *selection, uint32_t slot)
 {
@@ -29,6 +46,7 @@ static inline struct decode_style selection_style(const struct selection *select
         .verbose = !selection->abbreviated.has[slot],
         .shallow = !selection->dereferenced.has[slot],
         .raw = selection->raw.has[slot],
+        .descriptor_details = selection->descriptor_details,
     };
 }
 
@@ -50,6 +68,8 @@ struct call_filter selection_filter(const struct selection *selection);
 int selection_parse_syscalls(struct syscall_set *set, const char *list);
 /* Items are signals, by number or by name with or without "SIG". */
 int selection_parse_signals(uint64_t *signals, const char *list);
+/* Items are the numbers of descriptors. */
+int selection_parse_descriptors(struct descriptor_list *descriptors, const char *list);
 /* Items are words of `names`, in any case, whose values are joined. `what` names the flag. */
 int selection_parse_words(uint64_t *bits, const struct constants *names, const char *what,
                           const char *list);

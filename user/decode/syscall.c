@@ -23,6 +23,7 @@ void syscall_describe_arguments(struct call *call)
         call->style.raw ? table_row(slot) : table_variant(slot, call->args);
 
     call->row = row;
+    call->in_result = false;
     if (row->describe && !call->style.raw) {
         row->describe(call);
         return;
@@ -64,6 +65,7 @@ void syscall_describe_result(struct call *call)
     const struct type *type = call->row->result;
     uint64_t bits = call->abi == ABI_COMPAT ? (uint32_t)call->result : (uint64_t)call->result;
 
+    call->in_result = true;
     if (!call->failed && !type && !call->style.raw && call->row->name) {
         emit_unsigned(emitter, bits);
         return;

@@ -65,7 +65,9 @@ struct type {
     int32_t limit;
     /* The memory is laid out the same for a 32-bit caller, so it is decoded for one too. */
     bool portable;
-    bool only_verbose;     /* its memory is copied only with -v */
+    bool only_verbose; /* its memory is copied only with -v */
+    /* For -y and -P: SHAPE_DESCRIPTOR if a scalar is one, or how a pointer's memory holds them. */
+    enum capture_shape descriptors;
     uint32_t stack_offset; /* if not 0, its address is this far above the stack pointer */
 };
 

@@ -1,3 +1,5 @@
+#define WALK_DESCRIPTORS
+
 #include "decode/walk.h"
 
 #include "base/cleanup.h"
@@ -44,6 +46,23 @@ static void walk_repeat(int (*function)(struct capture_walk *), struct capture_w
 static void walk_send(struct capture_walk *walk, size_t size)
 {
     strbuf_add(native(walk)->stream, walk->stream, size);
+}
+
+/* The description may be longer than the walk's stream, so it goes straight to the output. */
+static void walk_descriptor(struct capture_walk *walk, int fd)
+{
+    struct memory_reader *reader = native(walk)->reader;
+    struct strbuf *stream = native(walk)->stream;
+
+    if (!reader->describe_descriptor)
+        return;
+    walk_send(walk, walk->used);
+    walk->used = 0;
+
+    size_t start = stream->length;
+    reader->describe_descriptor(reader, stream, fd);
+    walk->current.length = stream->length - start;
+    strbuf_add_repeated(stream, 0, RECORD_ALIGN(walk->current.length) - walk->current.length);
 }
 
 #define WALK_FUNCTION static

@@ -6,6 +6,8 @@
 struct memory_reader {
     /* Copies bytes that lie within one page, and returns whether it could. */
     bool (*read)(struct memory_reader *reader, void *to, size_t size, uint64_t address);
+    /* Appends what sonde/descriptor_record.h describes. If NULL, no descriptor is open. */
+    void (*describe_descriptor)(struct memory_reader *reader, struct strbuf *out, int fd);
 };
 
 /* Appends to `stream` what the call's plan copies at its entry or at its exit. */

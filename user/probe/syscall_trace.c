@@ -6,12 +6,14 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "decode/walk.h"
+#include "os/open_file.h"
 #include "os/process_memory.h"
 #include "probe/iterator.h"
 #include "probe/loader.h"
 #include "probe/ring.h"
 #include "probe/tracker.h"
 #include "syscall_trace.skel.h"
+#include "syscall_trace_descriptors.skel.h"
 
 #define PURPOSE "trace system calls"
 #define TICK_MS 20
@@ -51,10 +53,54 @@ static int install_plans(struct syscall_trace *trace)
     return error ? log_error(error, "cannot " PURPOSE ": %m; run `sonde doctor`") : 0;
 }
 
+#define SAME_PLACE(section, member)                                                                \
+    _Static_assert(offsetof(struct syscall_trace_bpf__##section, member) ==                        \
+                       offsetof(struct syscall_trace_descriptors_bpf__##section, member),          \
+                   "the two builds of the probe must lay out " #member " alike")
+
+SAME_PLACE(rodata, call_filter);
+SAME_PLACE(rodata, timed);
+SAME_PLACE(rodata, reported_signals);
+SAME_PLACE(rodata, announces);
+SAME_PLACE(rodata, root_directory);
+SAME_PLACE(rodata, target_settings);
+SAME_PLACE(bss, plans);
+SAME_PLACE(bss, steps);
+SAME_PLACE(bss, visit_time);
+SAME_PLACE(bss, announce_before);
+SAME_PLACE(bss, sweep_needed);
+SAME_PLACE(bss, target_counters);
+SAME_PLACE(bss, losses);
+
+/* Opens the build that resolves descriptors behind the plain build's skeleton. Sets errno. */
+static struct syscall_trace_bpf *open_with_descriptors(void)
+{
+    struct syscall_trace_bpf *skeleton = NEW(struct syscall_trace_bpf);
+    int error = syscall_trace_bpf__create_skeleton(skeleton);
+
+    if (error) {
+        free(skeleton);
+        errno = -error;
+        return NULL;
+    }
+    skeleton->skeleton->data =
+        syscall_trace_descriptors_bpf__elf_bytes(&skeleton->skeleton->data_sz);
+    error = bpf_object__open_skeleton(skeleton->skeleton, NULL);
+    if (error) {
+        syscall_trace_bpf__destroy(skeleton);
+        errno = -error;
+        return NULL;
+    }
+    skeleton->rodata->root_directory = open_file_own_root();
+    return skeleton;
+}
+
 static int attach(struct probe *probe, const struct target *target)
 {
     struct syscall_trace *trace = trace_of(probe);
-    struct syscall_trace_bpf *skeleton = trace->skeleton = syscall_trace_bpf__open();
+    struct syscall_trace_bpf *skeleton = trace->skeleton =
+        selection_resolves_descriptors(trace->selection) ? open_with_descriptors()
+                                                         : syscall_trace_bpf__open();
 
     if (!skeleton)
         return log_error(errno, "cannot " PURPOSE ": %m; add --debug for the details");
@@ -107,6 +153,11 @@ static bool read_thread(struct memory_reader *reader, void *to, size_t size, uin
                                address);
 }
 
+static void describe_thread_descriptor(struct memory_reader *reader, struct strbuf *out, int fd)
+{
+    open_file_describe(out, CONTAINER_OF(reader, struct thread_reader, reader)->tid, fd);
+}
+
 /* BPF reads only the running task, so a blocked call's missing memory is read from here. */
 static int complete_and_forward(struct record_sink *sink, const struct record_header *record)
 {
@@ -115,7 +166,7 @@ static int complete_and_forward(struct record_sink *sink, const struct record_he
     if (record->kind != RECORD_SYSCALL_ENTERED || !(record->flags & SYSCALL_UNREAD))
         return trace->next->accept(trace->next, record);
 
-    struct thread_reader thread = {{read_thread}, record->tid};
+    struct thread_reader thread = {{read_thread, describe_thread_descriptor}, record->tid};
     CLEANUP(strbuf_free) struct strbuf completed = {};
 
     strbuf_add(&completed, record, record->size);

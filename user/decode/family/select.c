@@ -72,6 +72,7 @@ static const struct type type_set = {describe_set,
                                      .direction = AT_BOTH,
                                      .count = {QUANTITY_ARGUMENT, 0, .width = 4, .shift = 3},
                                      .limit = MOST_DESCRIPTORS / CHAR_BIT,
+                                     .descriptors = SHAPE_DESCRIPTOR_SET,
                                      .portable = true};
 
 static void describe_ready(struct call *call, const struct value *result)

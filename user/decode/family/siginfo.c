@@ -62,7 +62,7 @@ static void describe_payload(struct call *call, const siginfo_t *info)
 static void describe_readiness(struct call *call, const siginfo_t *info)
 {
     describe_member(call, "si_band", &type_s64, info->si_band);
-    describe_member(call, "si_fd", &type_fd, info->si_fd);
+    describe_member(call, "si_fd", &type_int, info->si_fd);
 }
 
 static void describe_fault(struct call *call, const siginfo_t *info)
