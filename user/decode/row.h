@@ -30,6 +30,7 @@ struct selector {
     uint32_t mask;                               /* 0 for all 32 bits */
     uint8_t second_argument;                     /* 0 for none */
     const struct syscall_variant *const *tables; /* ends with NULL */
+    bool names_call; /* the variant's name is shown in the place of the call's */
 };
 
 struct syscall_row {

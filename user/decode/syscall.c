@@ -16,6 +16,17 @@ void syscall_add_name(struct strbuf *out, const struct syscall_record *record)
     }
 }
 
+void syscall_add_shown_name(struct strbuf *out, const struct call *call)
+{
+    uint32_t slot = slot_of_record(call->record);
+    const struct selector *selector = call->abi == ABI_COMPAT ? table_row(slot)->selector : NULL;
+
+    if (selector && selector->names_call && !call->style.raw)
+        strbuf_add_string(out, table_variant(slot, call->args)->name);
+    else
+        syscall_add_name(out, call->record);
+}
+
 void syscall_describe_arguments(struct call *call)
 {
     uint32_t slot = slot_of_record(call->record);

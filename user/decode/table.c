@@ -1,7 +1,10 @@
 #include "decode/table.h"
 
+#include <assert.h>
+
 #include "arch/syscalls.h"
 #include "base/array.h"
+#include "decode/derived.h"
 #include "decode/families.h"
 #include "decode/scalars.h"
 
@@ -14,6 +17,18 @@ static const struct syscall_row *rows_by_slot[SYSCALL_SLOTS];
 const char *table_name(uint32_t slot)
 {
     return arch_syscall_names[slot / SYSCALL_NUMBERS][slot % SYSCALL_NUMBERS];
+}
+
+uint32_t table_slot_named(enum syscall_abi abi, const char *name)
+{
+    const char *const *names = arch_syscall_names[abi];
+    uint32_t number = 0;
+
+    while (number < SYSCALL_NUMBERS &&
+           !(names[number] && names[number][0] == name[0] && strcmp(names[number], name) == 0))
+        number++;
+    assert(number < SYSCALL_NUMBERS);
+    return syscall_slot(abi, number);
 }
 
 static int compare_names(const void *first, const void *second)
@@ -46,6 +61,14 @@ static void assign_rows(const struct syscall_row *const *families, uint32_t firs
     ARRAY_FREE(&sorted);
 }
 
+static void assign_derived_rows(void)
+{
+    for (const struct derived_row *derived = derived_rows; derived->name; derived++)
+        rows_by_slot[table_slot_named(ABI_COMPAT, derived->name)] = derive_row(derived);
+    for (const struct multiplexer *multiplexer = multiplexers; multiplexer->subcalls; multiplexer++)
+        derive_variants(multiplexer);
+}
+
 const struct syscall_row *table_row(uint32_t slot)
 {
     static bool assigned;
@@ -54,6 +77,7 @@ const struct syscall_row *table_row(uint32_t slot)
         assign_rows(compat_families, syscall_slot(ABI_COMPAT, 0));
         assign_rows(syscall_families, 0);
         assigned = true;
+        assign_derived_rows();
     }
     return rows_by_slot[slot] ?: &undecoded;
 }

@@ -5,6 +5,8 @@
 
 /* NULL for a number that is no syscall. */
 const char *table_name(uint32_t slot);
+/* For a name that the ABI is known to have. */
+uint32_t table_slot_named(enum syscall_abi abi, const char *name);
 /* Never NULL: a call without a row of its own gets one with six numbers. */
 const struct syscall_row *table_row(uint32_t slot);
 /* The variant of the slot's row that these arguments select, or the row itself. */

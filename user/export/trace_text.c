@@ -166,7 +166,7 @@ static void print_call(struct trace_listener *listener, struct call *call, bool 
                            &record->instruction);
         if (resumed)
             strbuf_add_string(out, "<... ");
-        syscall_add_name(out, record);
+        syscall_add_shown_name(out, call);
         if (resumed)
             strbuf_add_string(out, " resumed>");
         else

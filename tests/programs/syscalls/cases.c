@@ -40,6 +40,12 @@ SYSCALL_FUNCTION(real_call);
 SYSCALL_FUNCTION(fake_call);
 extern const char fake_call_return[];
 
+__asm__(".text\n.globl fake_call_32, fake_call_32_return\nfake_call_32:\n"
+        "push %rbx; push %rbp; mov %rdi, %rax; mov %rsi, %rbx; xchg %rdx, %rcx\n"
+        "mov %r8, %rsi; mov %r9, %rdi; mov 24(%rsp), %rbp; int $0x80\n"
+        "fake_call_32_return: pop %rbp; pop %rbx; ret\n");
+extern const char fake_call_32_return[];
+
 void fake_result(long result)
 {
     *next_fake_result = result;
@@ -97,7 +103,8 @@ static int install_filter(void)
 {
     struct sock_filter filter[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, instruction_pointer)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)(uintptr_t)fake_call_return, 0, 1),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)(uintptr_t)fake_call_return, 1, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)(uintptr_t)fake_call_32_return, 0, 1),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };

@@ -39,6 +39,8 @@ void *patterned(void *memory, size_t size, unsigned char first);
 
 long real_call(long number, long a, long b, long c, long d, long e, long f);
 long fake_call(long number, long a, long b, long c, long d, long e, long f);
+/* Through int 0x80: it takes i386's numbers, and addresses below 4 GiB such as at_edge() gives. */
+long fake_call_32(long number, long a, long b, long c, long d, long e, long f);
 void fake_result(long result);
 
 #define CALL_PADDED(function, ...) CALL_NAMED(function, __VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
