@@ -3,7 +3,9 @@
 #include <sys/syscall.h>
 
 #include "base/cleanup.h"
+#include "decode/descriptor.h"
 #include "decode/families.h"
+#include "decode/path_filter.h"
 #include "decode/table.h"
 #include "decode/walk.h"
 #include "export/trace_text.h"
@@ -20,6 +22,21 @@ static bool read_memory(struct memory_reader *reader, void *to, size_t size, uin
         return false;
     memcpy(to, memory + (address - BASE), size);
     return true;
+}
+
+/* Each descriptor is a different kind of file. */
+static void describe_descriptor(struct memory_reader *reader, struct strbuf *out, int fd)
+{
+    static const uint32_t magics[] = {0, MAGIC_OF_SOCKETS, MAGIC_OF_NAMESPACES};
+    static const char names[] = "<file>\0\33tmp";
+    unsigned kind = fd;
+    struct descriptor_record record = {.magic = magics[kind % COUNT_OF(magics)],
+                                       .flags = kind % 8,
+                                       .family = kind % 17,
+                                       .local_port = kind % 5};
+
+    strbuf_add(out, &record, sizeof(record));
+    strbuf_add(out, names, sizeof(names));
 }
 
 struct fixture {
@@ -49,6 +66,7 @@ static int tear_down(void **state)
 
     trace_free(&fixture->trace);
     strbuf_free(&fixture->out);
+    selection_free(&fixture->selection);
     free(fixture->plans);
     free(fixture);
     return 0;
@@ -62,7 +80,7 @@ static void recompile(struct fixture *fixture)
 
 static struct strbuf captured(struct fixture *fixture, struct syscall_record call)
 {
-    struct memory_reader reader = {read_memory};
+    struct memory_reader reader = {read_memory, describe_descriptor};
     struct strbuf record = {};
 
     call.header.kind = call.header.kind ?: RECORD_SYSCALL;
@@ -166,6 +184,42 @@ static void an_excluded_call_copies_nothing(void **state)
     assert_true(plans[SYS_read].traced && plans[SYS_read].exit && !plans[SYS_read].entry);
 }
 
+static void a_path_filter_drops_calls_without_files_in_the_kernel(void **state)
+{
+    struct fixture *fixture = *state;
+
+    path_filter_add(&fixture->selection, "/etc");
+    recompile(fixture);
+
+    const struct capture_plan *plans = fixture->plans->plans;
+    assert_true(plans[SYS_read].traced && plans[SYS_chdir].traced && plans[SYS_select].traced);
+    assert_false(plans[SYS_getpid].traced || plans[SYS_pipe].traced || plans[SYS_clone3].traced);
+}
+
+static void only_a_dumped_descriptor_is_copied_whole(void **state)
+{
+    struct fixture *fixture = *state;
+
+    assert_int_equal(selection_parse_descriptors(&fixture->selection.dumped_writes, "3"), 0);
+    recompile(fixture);
+
+    CLEANUP(strbuf_free) struct strbuf dumped = captured(fixture, CALL(write, 0, 3, BASE, 9000));
+    CLEANUP(strbuf_free) struct strbuf other = captured(fixture, CALL(write, 0, 4, BASE, 9000));
+    assert_true(dumped.length > 9000 && other.length < 200);
+}
+
+static void the_widest_plan_has_room(void **state)
+{
+    struct fixture *fixture = *state;
+    struct selection *selection = &fixture->selection;
+
+    memset(&selection->abbreviated, false, SYSCALL_SLOTS);
+    path_filter_add(selection, "/etc");
+    selection->dumped_reads.inverted = selection->dumped_writes.inverted = true;
+    recompile(fixture);
+    assert_in_range(fixture->plans->step_count, 1, CAPTURE_STEPS - 1);
+}
+
 static void every_row_is_the_only_one_of_a_real_call(void **state)
 {
     for (const struct syscall_row *const *family = syscall_families; *family; family++) {
@@ -245,6 +299,12 @@ static void any_call_decodes_to_plain_text(void **state)
         fixture->selection.string_limit =
             round % 3 ? DEFAULT_STRING_LIMIT : random_below(&generator, 300);
         fixture->text.layout.values.constants = random_below(&generator, 3);
+        fixture->selection.descriptor_details = round % 2 ? DETAIL_ALL : 0;
+        fixture->selection.dumped_reads.inverted = round % 5 == 1;
+        fixture->selection.dumped_writes.inverted = round % 5 == 1;
+        selection_free(&fixture->selection);
+        if (round % 7 == 3)
+            path_filter_add(&fixture->selection, "/*tmp");
         recompile(fixture);
 
         for (uint32_t slot = 0; slot < SYSCALL_SLOTS; slot++) {
@@ -276,6 +336,9 @@ int main(void)
         TEST(a_blocked_call_is_split_at_its_first_output),
         TEST(captures_after_a_lost_piece_remain),
         TEST(an_excluded_call_copies_nothing),
+        TEST(a_path_filter_drops_calls_without_files_in_the_kernel),
+        TEST(only_a_dumped_descriptor_is_copied_whole),
+        TEST(the_widest_plan_has_room),
         TEST(every_row_is_the_only_one_of_a_real_call),
         TEST(any_call_decodes_to_plain_text),
     };
