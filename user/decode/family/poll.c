@@ -25,6 +25,10 @@ void describe_timeout(struct call *call, const struct value *pointer)
 
 void describe_time_left(struct call *call, unsigned argument)
 {
+    /* i386's old select has its arguments in memory. */
+    if (!call->row->args[argument])
+        return;
+
     struct value pointer = value_of_argument(call, argument, call->row->args[argument]);
 
     if (!pointer.bits)
