@@ -1,5 +1,6 @@
 /* Limits and usage. */
 #include <inttypes.h>
+#include <stdio.h>
 #include <sys/resource.h>
 #include <sys/times.h>
 
@@ -16,15 +17,21 @@ static const struct constants resources =
 static void describe_limit(struct call *call, const struct value *value)
 {
     struct emitter *emitter = &call->emitter;
+    bool in_kibibytes = value->bits > 1024 && value->bits % 1024 == 0 && !emitter->json;
 
-    if (value->bits == UINT64_MAX) {
-        emit_constant(emitter, "RLIM64_INFINITY", value->bits, BASE_SIGNED);
-    } else if (value->bits > 1024 && value->bits % 1024 == 0 && !emitter->json) {
-        emit_open_names(emitter);
-        emit_wordf(emitter, "%" PRIu64 "*1024", value->bits / 1024);
-        emit_close_names(emitter, value->bits, BASE_SIGNED);
-    } else {
+    if ((value->bits != UINT64_MAX && !in_kibibytes) || emitter->style.constants == CONSTANTS_RAW) {
         emit_unsigned(emitter, value->bits);
+        return;
+    }
+
+    char name[32] = "RLIM64_INFINITY";
+    if (in_kibibytes)
+        snprintf(name, sizeof(name), "%" PRIu64 "*1024", value->bits / 1024);
+    if (emitter->style.constants == CONSTANTS_VERBOSE) {
+        emit_unsigned(emitter, value->bits);
+        emit_comment(emitter, "%s", name);
+    } else {
+        emit_word(emitter, name);
     }
 }
 
@@ -32,10 +39,18 @@ static const struct type type_rlimit =
     STRUCT(struct rlimit, FIELD(struct rlimit, rlim_cur, TYPE(describe_limit)),
            FIELD(struct rlimit, rlim_max, TYPE(describe_limit)));
 
+static const struct constants users =
+    CONSTANTS("RUSAGE_???", SYM(RUSAGE_SELF), SYM(RUSAGE_CHILDREN), {(uint32_t)-2, "RUSAGE_BOTH"},
+              SYM(RUSAGE_THREAD));
+
+#define COUNTER(member) FIELD(struct rusage, member, &type_unsigned, ONLY_VERBOSE)
+
 const struct type type_rusage =
     STRUCT(struct rusage, FIELD(struct rusage, ru_utime, &type_timeval),
-           FIELD(struct rusage, ru_stime, &type_timeval),
-           FIELD(struct rusage, ru_maxrss, &type_unsigned, ONLY_VERBOSE));
+           FIELD(struct rusage, ru_stime, &type_timeval), COUNTER(ru_maxrss), COUNTER(ru_ixrss),
+           COUNTER(ru_idrss), COUNTER(ru_isrss), COUNTER(ru_minflt), COUNTER(ru_majflt),
+           COUNTER(ru_nswap), COUNTER(ru_inblock), COUNTER(ru_oublock), COUNTER(ru_msgsnd),
+           COUNTER(ru_msgrcv), COUNTER(ru_nsignals), COUNTER(ru_nvcsw), COUNTER(ru_nivcsw));
 
 static const struct type type_tms =
     STRUCT(struct tms, FIELD(struct tms, tms_utime, &type_ticks),
@@ -49,6 +64,7 @@ const struct syscall_row resource_rows[] = {
      0,
      {&type_pid, ENUM(resources), IN(&type_rlimit, .portable = true),
       OUT(&type_rlimit, .portable = true)}},
+    {"getrusage", 0, {ENUM(users), OUT(&type_rusage)}},
     {"times", 0, {OUT(&type_tms)}},
     {},
 };

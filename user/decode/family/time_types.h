@@ -8,3 +8,9 @@ extern const struct type type_ticks; /* a clock_t, with its seconds in a comment
 
 /* Adds a comment with the local date and time; `digits` is 0, 6 or 9, for the fraction. */
 void comment_date(struct call *call, int64_t seconds, uint64_t fraction, int digits);
+
+extern const struct type type_timer_flags;
+extern const struct type type_sigevent;
+
+/* For a result: the number, and in brackets its name if the type's constants have one. */
+describer describe_named_result;
