@@ -58,13 +58,16 @@ static void describe_error(struct call *call)
     struct emitter *emitter = &call->emitter;
     int error = (int)-call->result;
     const char *name = error_name(error);
+    bool restarts = error_restarts(error);
 
-    emit_word(emitter, error_restarts(error) ? "?" : "-1");
+    emit_word(emitter, restarts && !call->style.raw ? "?" : "-1");
     if (name)
         emit_word(emitter, name);
     result_open_note(call, " ");
     if (!name)
         emit_wordf(emitter, "errno %d", error);
+    else if (restarts && call->style.raw)
+        emit_wordf(emitter, "Unknown error %d", error);
     else
         emit_word(emitter, error_text(error));
     emit_close(emitter);
