@@ -1,4 +1,5 @@
-/* Runs on each overflow of a perf event that is bound to one of the target's threads. */
+/* Runs on each overflow of a perf event that is bound to one of the target's threads, or to a CPU.
+ */
 #define RING_BYTES (4 * 1024 * 1024)
 
 #include "lib/frame_pointers.h"
@@ -27,6 +28,7 @@ struct thread_slot {
 };
 
 const volatile __u32 pid_namespace;
+const volatile __u32 own_pid;
 const volatile bool walk_stacks;
 const volatile bool events_may_overlap;
 
@@ -164,8 +166,11 @@ int sample_stack(struct bpf_perf_event_data *context)
             .samples = {.count = 1, .weight = context->sample_period, .cpu = cpu},
         };
         describe_thread(task, stack);
-        add_frames(context, task, stack);
-        stack_table_add(table, stack);
+        /* An idle CPU has no id, and nor has a task outside sonde's namespace. */
+        if (stack->header.pid && stack->header.pid != own_pid) {
+            add_frames(context, task, stack);
+            stack_table_add(table, stack);
+        }
     } else {
         count_loss(LOSS_SAMPLES);
     }

@@ -12,6 +12,7 @@
 struct thread {
     struct target_thread target;
     __u64 entered;
+    __u64 joined; /* if it was running already: a call then in flight is timed from here */
     __u32 slot;
 };
 
@@ -19,7 +20,7 @@ struct thread {
 
 #include "lib/syscall.h"
 
-/* A call that was in flight before this time is timed from it. */
+/* Where the first interval begins. */
 __u64 attach_time;
 
 /* The kernel never runs a program twice at once on one CPU, so plain additions are exact. */
@@ -125,7 +126,8 @@ int BPF_PROG(count_exit, struct pt_regs *regs, long result)
             return 0;
         /* It began before the attach, or seccomp denied it. */
         thread->slot = slot_of(task, number);
-        entered = entered == NO_CALL_YET ? attach_time : now;
+        entered =
+            entered == NO_CALL_YET && thread->joined && thread->joined < now ? thread->joined : now;
     }
 
     bool failed = result_is_error(thread->slot >= SYSCALL_NUMBERS ? (int)result : result);
@@ -140,6 +142,8 @@ static __always_inline void on_thread_began(struct thread *thread, struct task_s
 {
     if (parent)
         thread->entered = JUST_FORKED;
+    else
+        thread->joined = bpf_ktime_get_ns();
 }
 
 static __always_inline void on_thread_exec(struct thread *thread, struct task_struct *task,

@@ -10,6 +10,8 @@ sonde-record - sample where a program spends its CPU time
 
 *sonde record* [_OPTION_...] *-p* _PID_[,_PID_...] [*sleep* _SECONDS_]
 
+*sonde record* [_OPTION_...] *-a*|*--cgroup* _PATH_ [*sleep* _SECONDS_]
+
 # DESCRIPTION
 
 Samples the kernel and user stacks of a command or of running processes, with
@@ -22,8 +24,8 @@ can be read on another machine without root or the binaries, and one whose
 recorder was killed lacks only the last slice.
 
 Recording stops when the command exits, when all the given processes exit, on
-Ctrl-C or SIGTERM, or after *--duration*. With both *-p* and a command, the
-command is not sampled: it only sets how long the run lasts.
+Ctrl-C or SIGTERM, or after *--duration*. Beside another target, a
+command only sets how long the run lasts.
 
 # OPTIONS
 
@@ -52,6 +54,14 @@ command is not sampled: it only sets how long the run lasts.
 *-p*, *--pid*, *--attach* _PID_[,_PID_...]
 	Sample all threads of these running processes, and the children that
 	they start from now on.
+
+*-a*, *--all-cpus*, *--all*
+	Sample everything on every CPU, except sonde and idle time.
+
+*-G*, *--cgroup* _PATH_
+	Sample a v2 cgroup and its descendants. A process that is moved in and
+	exits within a second, without an exec, may have frames with no name.
+	*sonde*(1) has the other targets.
 
 *-i*, *--no-inherit*
 	Leave out child processes. Unlike in perf, new threads are still sampled.

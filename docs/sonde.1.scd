@@ -37,7 +37,76 @@ cannot honour is refused with the reason, never ignored.
 	Attach to running processes. They are never stopped or signalled. Spaces
 	and line ends separate pids too, so *-p "$(pgrep nginx)"* works.
 
+*--tree*
+	With *-p*: also the descendants that those processes have already.
+
+*--comm* _GLOB_
+	The processes whose name matches, with all their threads, including those
+	that start or are renamed later. The kernel keeps 15 characters of a name.
+
+*--cgroup* _PATH_
+	The processes in a v2 cgroup and its descendants, including those that
+	enter later. _PATH_ is its directory, or what follows *0::* in
+	_/proc/PID/cgroup_.
+
+*--unit* _NAME_
+	The cgroup of a systemd unit. The ending *.service* may be left out.
+
+*--container* _ID_
+	The cgroup of a Docker, containerd, CRI-O or Podman container. The
+	beginning of its id will do, but not its name.
+
+*--all*
+	Every process.
+
+The last five are open-ended: the run lasts until a signal or *--duration*, even
+while no process fits. They do not combine with each other, with *-p* or, except
+under *record*, with a command.
+
+Ids are those of sonde's PID namespace. A process in a namespace below it appears
+under the id that sonde sees. One outside it has no id there, and is left out.
+
+## Joining and leaving
+
+*strace* shows a process from the first call that it finishes after it joins,
+but not the *execve* or *fork* that brought it in. When a running process is
+renamed or moved, its main thread joins at once and the others within about
+50 ms.
+
+Without *-f*, a process leaves when its name or cgroup no longer fits, and the
+call that it is in gets no result. With *-f* it stays, and so do its children.
+
+## What is left out
+
+Tracing a process that carries sonde's output would make more output, without
+end. So unless *-p* names them, *strace* leaves out sonde, its children, and:
+
+- the readers of its output's pipe, socket or file;
+- the holder of its terminal's master side, such as sshd, tmux, sudo or a
+  terminal emulator, and those connected to that by a Unix stream socket;
+- in turn, whatever carries the output of those.
+
+A line on standard error lists the ones that the target would have included.
+They are found once, at the start. A reader that starts later, such as a new
+*tail -f*, is traced, and so is one reached only over the network.
+
+## Limits of each command
+
+*record* samples a cgroup or *--all* on every CPU, and leaves out only sonde and
+idle time. A command beside another target says how long to sample. For *--comm*
+it takes the processes that match at the start, and their children.
+
+*ltrace* takes the processes that fit at the start, and refuses *--all*.
+
 # OPTIONS
+
+*-u*, *--user* _NAME_
+	Run the command with this user's ids and groups. The environment is not
+	changed. *record* takes only the long form, since perf's *-u* selects
+	processes.
+
+*-E*, *--env* _VAR_[=_VALUE_]
+	Set a variable in the command's environment or, without a value, remove it.
 
 *--duration* _TIME_
 	Stop after this long. A time has a unit: *500us*, *20ms*, *1.5s*, *10m*,

@@ -11,7 +11,11 @@
 #include "lib/pid.h"
 #include "sonde/target.h"
 
-/* `parent` is NULL for a thread that was already running. */
+/*
+ * `parent` is NULL for a thread that was already running. It is `thread` itself for one that joins
+ * the target by an untraced fork or a call of its own, and so returns from a call not seen to
+ * begin.
+ */
 static __always_inline void on_thread_began(struct thread *thread, struct task_struct *task,
                                             struct thread *parent);
 static __always_inline void on_thread_exec(struct thread *thread, struct task_struct *task,
@@ -28,7 +32,7 @@ struct {
     __type(value, struct thread);
 } threads SEC(".maps");
 
-/* The ids given with -p, and whether each was found. */
+/* The ids given with -p and those to leave out, each with its `enum id_mark`s. */
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
     __uint(max_entries, 1);
@@ -86,14 +90,31 @@ static __always_inline void retire(struct thread *thread, struct task_struct *ta
         __sync_fetch_and_add(&target_counters.live_threads, -1);
 }
 
+static __always_inline void enrol_running(struct task_struct *task)
+{
+    struct thread *thread = enrol(task);
+
+    if (!thread)
+        return;
+    target_counters.enrolled_threads++;
+    on_thread_began(thread, task, NULL);
+    /* It may have passed the exit hook just before it had storage. */
+    if (*(volatile unsigned int *)&task->flags & PF_EXITING)
+        retire(thread, task);
+}
+
+static __always_inline bool is_followed(struct task_struct *parent, struct task_struct *child)
+{
+    return target_settings.follow == FOLLOW_CHILDREN || child->tgid == parent->tgid;
+}
+
 /* Runs before the child does, so its first call is seen. */
 SEC("tp_btf/sched_process_fork")
 int BPF_PROG(target_fork, struct task_struct *parent_task, struct task_struct *child_task)
 {
     struct thread *parent = traced_thread(parent_task);
 
-    if (!parent ||
-        (target_settings.follow != FOLLOW_CHILDREN && child_task->tgid != parent_task->tgid))
+    if (!parent || !is_followed(parent_task, child_task))
         return 0;
 
     struct thread *child = enrol(child_task);
@@ -141,17 +162,11 @@ int target_enrol(struct bpf_iter__task *context)
         id = visible_tid(task->group_leader);
         found = bpf_map_lookup_elem(&named_ids, &id);
     }
-    if (!found)
+    if (!found || !(*found & ID_NAMED))
         return 0;
-    *found = true;
-
-    struct thread *thread = enrol(task);
-    if (!thread)
-        return 0;
-    target_counters.enrolled_threads++;
-    on_thread_began(thread, task, NULL);
-    /* It may have passed the exit hook just before it had storage. */
-    if (*(volatile unsigned int *)&task->flags & PF_EXITING)
-        retire(thread, task);
+    *found |= ID_FOUND;
+    enrol_running(task);
     return 0;
 }
+
+#include "lib/target_select.h"

@@ -1,6 +1,7 @@
 /* How a probe is told which threads to trace, and how it reports on them. */
 #pragma once
 
+#include "sonde/comm_pattern.h"
 #include "sonde/types.h"
 
 enum follow {
@@ -9,14 +10,35 @@ enum follow {
     FOLLOW_CHILDREN, /* and every process that those start */
 };
 
+enum target_kind {
+    TARGET_NAMED, /* a command, pids, or both */
+    TARGET_TREE,  /* those, and the pids' descendants */
+    TARGET_COMM,
+    TARGET_CGROUP,
+    TARGET_ALL,
+};
+
+/* What a probe is told about an id, and what it answers. */
+enum id_mark {
+    ID_NAMED = 1,
+    ID_LEFT_OUT = 2,
+    ID_SONDE = 4, /* its descendants are left out */
+    ID_FOUND = 8,
+};
+
 struct target_settings {
     __u32 pid_namespace; /* the inode number of sonde's own */
     __u32 follow;
+    __u64 cgroup_id;
+    __u32 kind;
+    struct comm_pattern comm;
 };
 
 struct target_counters {
     __s64 live_threads;
     __u64 enrolled_threads;
+    __u32 ids_are_marked; /* until then, the hooks cannot tell whom to leave out */
+    __u32 scan_wanted;    /* a process with several threads has joined or left */
 };
 
 enum thread_state {

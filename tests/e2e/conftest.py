@@ -1,8 +1,19 @@
 import pytest
 
+from harness import VM
+
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "vm: part of the short run on each test kernel")
+    config.addinivalue_line("markers", "vm_only: observes the whole machine, so it is collected "
+                                       "only in the test VM; give it the mark vm too")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not VM:
+        config.hook.pytest_deselected(
+            items=[item for item in items if item.get_closest_marker("vm_only")])
+        items[:] = [item for item in items if not item.get_closest_marker("vm_only")]
 
 
 @pytest.fixture(autouse=True)

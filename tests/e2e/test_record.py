@@ -351,7 +351,7 @@ def test_sigkill_leaves_the_target_running_nothing_loaded_and_the_slices_so_far(
 
 
 @pytest.mark.parametrize("arguments, phrase", [
-    (["-a"], "-p PID"),
+    (["-C", "0"], "-p PID"),
     (["-c", "1000"], "-F"),
     (["--call-graph", "dwarf"], "use fp"),
     (["-e", "page-faults"], "cpu-clock"),

@@ -44,7 +44,6 @@ static const struct refused_flag refused[] = {
     {'S', NULL, "system calls have their own command; use `sonde strace -c`"},
     {'t', NULL, NEEDS_LINES},
     {'T', NULL, "the table already has each function's time; leave it out"},
-    {'u', NULL, "the command runs as sonde's user; start it as the other user and attach with -p"},
     {'V', "version", "the commands share one version; run `sonde --version`"},
     {'w', "where", "no stacks are taken at library calls; `sonde record` samples them"},
     {'x', NULL,
@@ -74,6 +73,9 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
         ltrace->table.json = true;
         return 0;
     case ARGP_KEY_END:
+        if (ltrace->run.target.kind == TARGET_ALL)
+            return options_reject("--all is not supported: probes are placed in one program at a "
+                                  "time; give -p, --comm or --cgroup");
         return ltrace->count ? 0
                              : options_reject("printing each library call is not supported: sonde "
                                               "only counts them; add -c");
@@ -92,8 +94,12 @@ int cmd_ltrace(int argc, char **argv)
 
     call_table_init(&ltrace.table);
 
-    int status = options_parse_refusing(&parser, refused, argc, argv, &ltrace)
-                     ?: run_observe(&ltrace.run, call_count_probe_new(), &ltrace.table.sink);
+    int status = options_parse_refusing(&parser, refused, argc, argv, &ltrace);
+
+    if (!status)
+        status = target_reduce_to_pids(&ltrace.run.target)
+                     ? EXIT_FAILURE
+                     : run_observe(&ltrace.run, call_count_probe_new(), &ltrace.table.sink);
 
     call_table_free(&ltrace.table);
     run_free(&ltrace.run);

@@ -36,6 +36,8 @@ static const struct argp_option flags[] = {
      .doc = "fp walks frame pointers (default); none records only the sampled address"},
     {"force-stacks", OPTION_FORCE_STACKS,
      .doc = "Walk user stacks even on a kernel version that this can lock up"},
+    {"all-cpus", 'a', .doc = "The same as --all"},
+    {NULL, 'G', "PATH", .doc = "The same as --cgroup"},
     {"no-inherit", 'i', .doc = "Leave out child processes"},
     {"output", 'o', "FILE",
      .doc = "The recording (default " RECORDING_DEFAULT_PATH "). A name that ends in .folded gets "
@@ -44,14 +46,12 @@ static const struct argp_option flags[] = {
     {},
 };
 
-#define NAME_A_TARGET "give a command or -p PID"
 #define NO_SAMPLE_FIELDS "a sample holds only its thread, CPU and stack; use perf for more"
 
 static const struct refused_flag refused[] = {
-    {'a', "all-cpus", "sonde samples only the processes that it is given; " NAME_A_TARGET},
-    {'C', "cpu", "sonde samples a target on every CPU; " NAME_A_TARGET},
-    {'G', "cgroup", "sonde does not select by cgroup; give its processes with -p"},
-    {'u', "uid", "sonde does not select by user; give the processes with -p"},
+    {'C', "cpu", "sonde samples a target on every CPU; give a command, -p PID or -a"},
+    {'u', "uid",
+     "sonde does not select by user; give the processes with -p, or launch one with --user"},
     {'t', "tid", "sonde samples all threads of a process; give its pid with -p"},
     {'c', "count", "sonde samples at a rate, not a period; use -F HZ"},
     {'D', "delay", "sampling starts at once; start the command yourself and attach with -p"},
@@ -131,11 +131,22 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
     case OPTION_FORCE_STACKS:
         options->force_stacks = true;
         return 0;
+    case 'a':
+        return target_options_describe(&options->run.target, TARGET_ALL, "-a", NULL);
+    case 'G':
+        return target_options_describe(&options->run.target, TARGET_CGROUP, "-G", value);
     case 'i':
         options->run.target.follow = FOLLOW_THREADS;
         return 0;
     case 'o':
         return set_path(options, value);
+    case ARGP_KEY_END:
+        if (options->run.target.follow != FOLLOW_CHILDREN &&
+            sample_takes_cpus(&options->run.target))
+            return options_reject(
+                "--no-inherit is not supported here: whatever runs in a cgroup or "
+                "on the machine is sampled; give the processes with -p");
+        return 0;
     case 'q':
         options->quiet = true;
         return 0;
@@ -147,7 +158,7 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
 static const struct argp parser = {
     flags,
     parse_flag,
-    "[--] COMMAND [ARG...]\n-p PID[,PID...] [sleep SECONDS]",
+    "[--] COMMAND [ARG...]\n-p PID[,PID...] [sleep SECONDS]\n-a [sleep SECONDS]",
     "Sample where a program spends its CPU time, and write a recording for `sonde report`.",
     (const struct argp_child[]){{&target_options}, {}},
 };
@@ -167,6 +178,9 @@ static bool is_safe_to_sample(const struct record_options *options)
 
 static int record(struct record_options *options)
 {
+    if (!sample_takes_cpus(&options->run.target) && target_reduce_to_pids(&options->run.target))
+        return EXIT_FAILURE;
+
     CLEANUP(profile_files_free) struct profile_files files;
     CLEANUP(namer_free) struct namer namer;
 
@@ -179,7 +193,7 @@ static int record(struct record_options *options)
 int cmd_record(int argc, char **argv)
 {
     struct record_options options = {
-        .run.target.follow = FOLLOW_CHILDREN,
+        .run.target = {.follow = FOLLOW_CHILDREN, .command_may_be_timer = true},
         .sampling = {.frequency = DEFAULT_FREQUENCY, .walk_stacks = true},
         .path = RECORDING_DEFAULT_PATH,
     };

@@ -5,15 +5,30 @@
 
 #include "base/cleanup.h"
 #include "cmd/options.h"
+#include "os/comm_glob.h"
 #include "run/run.h"
 
 enum {
     OPTION_DURATION = 0x6000,
+    OPTION_TREE,
+    OPTION_COMM,
+    OPTION_CGROUP,
+    OPTION_UNIT,
+    OPTION_CONTAINER,
+    OPTION_ALL,
 };
 
 static const struct argp_option flags[] = {
     {"pid", 'p', "PID[,PID...]", .doc = "Attach to running processes"},
     {"attach", .flags = OPTION_ALIAS},
+    {"tree", OPTION_TREE, .doc = "With -p: also the descendants that they have already"},
+    {"comm", OPTION_COMM, "GLOB", .doc = "The processes whose name matches"},
+    {"cgroup", OPTION_CGROUP, "PATH", .doc = "The processes in a cgroup and its descendants"},
+    {"unit", OPTION_UNIT, "NAME", .doc = "The processes of a systemd unit"},
+    {"container", OPTION_CONTAINER, "ID", .doc = "The processes of a container"},
+    {"all", OPTION_ALL, .doc = "Every process but sonde and those that carry its output"},
+    {"user", 'u', "NAME", .doc = "Run the command as this user"},
+    {"env", 'E', "VAR[=VALUE]", .doc = "Set a variable for the command, or remove it"},
     {"duration", OPTION_DURATION, "TIME", .doc = "Stop after this long, such as 10s"},
     {},
 };
@@ -39,6 +54,65 @@ static error_t add_pids(struct target *target, const char *list)
     return 0;
 }
 
+error_t target_options_describe(struct target *target, enum target_kind kind, const char *flag,
+                                const char *description)
+{
+    if (target->kind != TARGET_NAMED)
+        return options_reject("%s: there is a target already; give only one of --tree, --comm, "
+                              "--cgroup, --unit, --container and --all",
+                              flag);
+    if (description && !*description)
+        return options_reject("%s: the name is empty; say what to observe", flag);
+    if (kind == TARGET_COMM && description && !comm_glob_compile(description, &target->comm))
+        return options_reject("%s: '%s' cannot match, since the kernel keeps %d characters of a "
+                              "name; give only those",
+                              flag, description, COMM_LENGTH);
+    target->kind = kind;
+    target->description = description;
+    return 0;
+}
+
+static error_t describe_cgroup(struct target *target, enum cgroup_naming naming, const char *flag,
+                               const char *name)
+{
+    target->cgroup_naming = naming;
+    return target_options_describe(target, TARGET_CGROUP, flag, name);
+}
+
+static error_t add_variable(struct target *target, char *change)
+{
+    if (!*change || *change == '=')
+        return options_reject("-E: '%s' names no variable; give VAR=VALUE, or VAR to remove it",
+                              change);
+    ARRAY_PUSH(&target->environment, change);
+    return 0;
+}
+
+static error_t settle(struct target *target, const char *command_name)
+{
+    bool open_ended = target_is_open_ended(target);
+
+    if (target->kind == TARGET_TREE && !target->pids.count)
+        return options_reject("--tree adds the descendants of running processes; give -p PID");
+    if (!open_ended && !target->command && !target->pids.count)
+        return options_reject("nothing to observe; give a command or -p PID (see %s --help)",
+                              command_name);
+    if (open_ended && target->pids.count)
+        return options_reject("-p does not go with --comm, --cgroup, --unit, --container or --all; "
+                              "give one target");
+    if (open_ended && target->command && !target->command_may_be_timer)
+        return options_reject("a command does not go with --comm, --cgroup, --unit, --container or "
+                              "--all; give one target, and --duration to limit the time");
+    if (!target->command && (target->user || target->environment.count))
+        return options_reject(
+            "%s applies to a command that sonde launches; give one, or leave it out",
+            target->user ? "--user" : "-E");
+    /* These select whole processes. */
+    if (target->kind != TARGET_NAMED && target->follow == FOLLOW_NONE)
+        target->follow = FOLLOW_THREADS;
+    return 0;
+}
+
 static error_t parse_flag(int key, char *value, struct argp_state *state)
 {
     struct run *run = state->input;
@@ -46,6 +120,23 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
     switch (key) {
     case 'p':
         return add_pids(&run->target, value);
+    case OPTION_TREE:
+        return target_options_describe(&run->target, TARGET_TREE, "--tree", NULL);
+    case OPTION_COMM:
+        return target_options_describe(&run->target, TARGET_COMM, "--comm", value);
+    case OPTION_CGROUP:
+        return describe_cgroup(&run->target, CGROUP_BY_PATH, "--cgroup", value);
+    case OPTION_UNIT:
+        return describe_cgroup(&run->target, CGROUP_BY_UNIT, "--unit", value);
+    case OPTION_CONTAINER:
+        return describe_cgroup(&run->target, CGROUP_BY_CONTAINER, "--container", value);
+    case OPTION_ALL:
+        return target_options_describe(&run->target, TARGET_ALL, "--all", NULL);
+    case 'u':
+        run->target.user = value;
+        return 0;
+    case 'E':
+        return add_variable(&run->target, value);
     case OPTION_DURATION:
         return options_duration("--duration", value, &run->duration_ns);
     case ARGP_KEY_ARG:
@@ -53,10 +144,7 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
         state->next = state->argc;
         return 0;
     case ARGP_KEY_END:
-        if (!run->is_replay && !run->target.command && !run->target.pids.count)
-            return options_reject("nothing to observe; give a command or -p PID (see %s --help)",
-                                  state->name);
-        return 0;
+        return run->is_replay ? 0 : settle(&run->target, state->name);
     default:
         return ARGP_ERR_UNKNOWN;
     }

@@ -2,8 +2,14 @@
 
 #include <argp.h>
 
+#include "os/target.h"
+
 /*
  * A child parser for the target and when to stop. Its input is a `struct run`. It takes everything
  * from the first word that is no flag as the command, and rejects a line that names no target.
  */
 extern const struct argp target_options;
+
+/* For a command's own spelling of --all or --cgroup. Rejects a second kind of target. */
+error_t target_options_describe(struct target *target, enum target_kind kind, const char *flag,
+                                const char *description);

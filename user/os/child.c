@@ -1,12 +1,26 @@
 #include "os/child.h"
 
 #include <errno.h>
+#include <grp.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
 #include "base/log.h"
+
+/* Sets errno if it fails. */
+static bool prepare(const struct target *target)
+{
+    const struct identity *identity = &target->identity;
+
+    ARRAY_FOREACH (change, &target->environment)
+        if (strchr(*change, '=') ? putenv(*change) : unsetenv(*change))
+            return false;
+    return !target->user || (setgroups(identity->groups.count, identity->groups.items) == 0 &&
+                             setgid(identity->gid) == 0 && setuid(identity->uid) == 0);
+}
 
 static _Noreturn void wait_then_exec(int gate, const struct target *target,
                                      const sigset_t *signal_mask,
@@ -17,7 +31,8 @@ static _Noreturn void wait_then_exec(int gate, const struct target *target,
     sigaction(SIGCHLD, on_child_exit, NULL);
     sigprocmask(SIG_SETMASK, signal_mask, NULL);
     if (read(gate, &go, 1) == 1) {
-        execv(target->program, target->command);
+        if (prepare(target))
+            execv(target->program, target->command);
         send(gate, &errno, sizeof(errno), MSG_NOSIGNAL);
     }
     _exit(EXIT_FAILURE);

@@ -12,12 +12,23 @@ static const struct sampling_event events[] = {
     {"cpu-clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK},
 };
 
-int perf_event_open(struct perf_event_attr attributes, pid_t tid, int cpu)
+static int open_event(struct perf_event_attr attributes, int whose, int cpu, unsigned long flags)
 {
     attributes.size = sizeof(attributes);
 
-    int fd = syscall(SYS_perf_event_open, &attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    int fd =
+        syscall(SYS_perf_event_open, &attributes, whose, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
     return fd < 0 ? -errno : fd;
+}
+
+int perf_event_open(struct perf_event_attr attributes, pid_t tid, int cpu)
+{
+    return open_event(attributes, tid, cpu, 0);
+}
+
+int perf_event_open_on_cpu(struct perf_event_attr attributes, int cgroup, int cpu)
+{
+    return open_event(attributes, cgroup, cpu, cgroup < 0 ? 0 : PERF_FLAG_PID_CGROUP);
 }
 
 const struct sampling_event *perf_event_find(const char *name)

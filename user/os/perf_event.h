@@ -17,6 +17,10 @@ struct sampling_event {
 /* Returns a descriptor that closes on exec. A `tid` of 0 is this thread. */
 int perf_event_open(struct perf_event_attr attributes, pid_t tid, int cpu);
 
+/* The same for whatever runs on a CPU, or only in the cgroup with this descriptor unless it is -1.
+ */
+int perf_event_open_on_cpu(struct perf_event_attr attributes, int cgroup, int cpu);
+
 /* NULL for a name that is neither "cycles" nor "cpu-clock". */
 const struct sampling_event *perf_event_find(const char *name);
 

@@ -1,11 +1,78 @@
 #include "os/procfs.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 
 #include "base/cleanup.h"
+#include "base/parse.h"
 
 #define READ_SIZE 16384
+#define PF_KTHREAD 0x200000
+
+/* The numbers that follow the name and the state in /proc/PID/stat. */
+enum {
+    STAT_PARENT,
+    STAT_TERMINAL = 3,
+    STAT_FLAGS = 5,
+    STAT_FIELDS
+};
+
+bool pid_list_has(const pid_list *pids, pid_t pid)
+{
+    ARRAY_FOREACH (listed, pids)
+        if (*listed == pid)
+            return true;
+    return false;
+}
+
+bool procfs_is_ours(void)
+{
+    char link[16] = "";
+    uint64_t pid;
+
+    return readlink("/proc/self", link, sizeof(link) - 1) > 0 &&
+           parse_number(link, 1, INT_MAX, &pid) && (pid_t)pid == getpid();
+}
+
+void procfs_list_numbers(const char *directory, pid_list *numbers)
+{
+    DIR *entries = opendir(directory);
+    uint64_t number;
+
+    if (!entries)
+        return;
+    for (struct dirent *entry; (entry = readdir(entries));)
+        if (parse_number(entry->d_name, 0, INT_MAX, &number))
+            ARRAY_PUSH(numbers, number);
+    closedir(entries);
+}
+
+int procfs_status(pid_t pid, struct process_status *status)
+{
+    CLEANUP(strbuf_free) struct strbuf text = {};
+    long fields[STAT_FIELDS];
+    int error = procfs_read(&text, "/proc/%d/stat", pid);
+
+    if (error)
+        return error;
+
+    /* The name may hold anything, a parenthesis too. */
+    const char *line = strbuf_string(&text);
+    const char *name = strchr(line, '(');
+    char *at = strrchr(line, ')');
+    if (!name || !at || at < name || strlen(at) < strlen(") S"))
+        return -EINVAL;
+    snprintf(status->name, sizeof(status->name), "%.*s", (int)(at - name - 1), name + 1);
+    at += strlen(") S");
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        fields[i] = strtol(at, &at, 10);
+    status->parent = (pid_t)fields[STAT_PARENT];
+    status->terminal = (uint32_t)fields[STAT_TERMINAL];
+    status->is_kernel_thread = fields[STAT_FLAGS] & PF_KTHREAD;
+    return 0;
+}
 
 int procfs_read(struct strbuf *contents, const char *path_format, ...)
 {

@@ -1,6 +1,9 @@
 #include "os/target.h"
 
 #include <errno.h>
+#include <grp.h>
+#include <linux/capability.h>
+#include <pwd.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -12,7 +15,16 @@
 void target_free(struct target *target)
 {
     ARRAY_FREE(&target->pids);
+    ARRAY_FREE(&target->environment);
+    ARRAY_FREE(&target->identity.groups);
     free(TAKE(target->program));
+    free(TAKE(target->cgroup.directory));
+}
+
+bool target_is_several(const struct target *target)
+{
+    return target->kind != TARGET_NAMED || target->follow != FOLLOW_NONE ||
+           target->pids.count + !!target->command > 1;
 }
 
 static int check_executable(const char *path)
@@ -77,6 +89,27 @@ static int check_pid(pid_t pid)
     return 0;
 }
 
+static int find_user(const char *name, struct identity *identity)
+{
+    const struct passwd *user = getpwnam(name);
+    int count = 0;
+
+    if (!user)
+        return log_error(ENOENT, "cannot run as '%s': no such user; give a name that `id` knows",
+                         name);
+    if (!procfs_has_capability(CAP_SETUID) || !procfs_has_capability(CAP_SETGID))
+        return log_error(
+            EPERM, "cannot run as '%s': no privilege to change user; run as root (sudo)", name);
+    identity->uid = user->pw_uid;
+    identity->gid = user->pw_gid;
+    /* Each failure tells how much room is needed. */
+    do
+        identity->groups.items = alloc_resize(identity->groups.items, count + 1, sizeof(gid_t));
+    while (getgrouplist(name, identity->gid, identity->groups.items, &count) < 0);
+    identity->groups.count = identity->groups.capacity = count;
+    return 0;
+}
+
 int target_resolve(struct target *target)
 {
     ARRAY_FOREACH (pid, &target->pids) {
@@ -85,5 +118,67 @@ int target_resolve(struct target *target)
         if (error)
             return error;
     }
-    return target->command ? find_program(target) : 0;
+
+    int error = target->user ? find_user(target->user, &target->identity) : 0;
+    if (!error && target->kind == TARGET_CGROUP)
+        error = cgroup_find(target->cgroup_naming, target->description, &target->cgroup);
+    return error ?: target->command ? find_program(target) : 0;
+}
+
+static bool descends_from_any(pid_t pid, const pid_list *ancestors)
+{
+    struct process_status status;
+
+    for (; pid != getpid() && procfs_status(pid, &status) == 0; pid = status.parent)
+        if (pid_list_has(ancestors, status.parent))
+            return true;
+    return false;
+}
+
+static bool fits_now(const struct target *target, pid_t pid)
+{
+    struct process_status status;
+
+    if (pid == getpid() || procfs_status(pid, &status) || status.is_kernel_thread)
+        return false;
+    if (target->kind == TARGET_COMM && !comm_pattern_matches(&target->comm, status.name))
+        return false;
+    if (target->kind == TARGET_TREE && !descends_from_any(pid, &target->pids))
+        return false;
+    return !procfs_is_zombie(pid);
+}
+
+int target_reduce_to_pids(struct target *target)
+{
+    CLEANUP(pid_list_free) pid_list candidates = {};
+
+    if (target->kind == TARGET_NAMED)
+        return 0;
+    if (!procfs_is_ours())
+        return log_error(ENOENT, "cannot list the target's processes: /proc belongs to another PID "
+                                 "namespace; mount one for this namespace");
+    if (target->kind == TARGET_CGROUP) {
+        int error = cgroup_find(target->cgroup_naming, target->description, &target->cgroup);
+
+        if (error)
+            return error;
+        cgroup_list_processes(target->cgroup.directory, &candidates);
+    } else {
+        procfs_list_numbers("/proc", &candidates);
+    }
+    ARRAY_FOREACH (pid, &candidates)
+        if (fits_now(target, *pid) && !pid_list_has(&target->pids, *pid))
+            ARRAY_PUSH(&target->pids, *pid);
+
+    if (!target->pids.count)
+        return log_error(ESRCH,
+                         "no process matches '%s', and this command cannot wait for one; start it "
+                         "first, or give it as the command",
+                         target->description);
+    if (target_is_open_ended(target))
+        log_notice("attaching to the %zu that '%s' matches now; this command does not look for "
+                   "processes that match later",
+                   target->pids.count, target->description);
+    target->kind = TARGET_NAMED;
+    return 0;
 }

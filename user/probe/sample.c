@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "probe/loader.h"
 #include "probe/ring.h"
+#include "probe/sample_cpus.h"
 #include "probe/sample_tables.h"
 #include "probe/sample_threads.h"
 #include "record/build.h"
@@ -27,6 +28,7 @@ struct sampler {
     struct ring ring;
     struct sample_tables tables;
     struct sample_threads threads;
+    struct sample_cpus cpus;
     uint64_t slice_start;
 
     struct strbuf preamble; /* records made while attaching, for the first poll */
@@ -51,6 +53,7 @@ static int load(struct sampler *sampler, const struct target *target, int cpus)
     skeleton->rodata->pid_namespace = namespace.st_ino;
     skeleton->rodata->walk_stacks = sampler->settings.walk_stacks;
     skeleton->rodata->events_may_overlap = target->pids.count > 0;
+    skeleton->rodata->own_pid = getpid();
     bpf_map__set_max_entries(skeleton->maps.stack_tables, cpus);
 
     int error = loader_load(skeleton->skeleton, PURPOSE);
@@ -131,6 +134,9 @@ static int attach(struct probe *probe, const struct target *target)
     announce(sampler);
     sampler->threads.attributes = perf_event_sampling(settings->event, settings->frequency);
     sampler->threads.program = bpf_program__fd(sampler->skeleton->progs.sample_stack);
+    if (sample_takes_cpus(target))
+        return sample_cpus_attach(&sampler->cpus, &sampler->threads, target, cpus,
+                                  &sampler->preamble);
     return sample_threads_attach(&sampler->threads, target, &sampler->preamble);
 }
 
@@ -154,7 +160,7 @@ static int send_events_and_spills(struct sampler *sampler, struct record_sink *s
     int error = ring_drain(&sampler->ring, &sampler->holder);
 
     error = error ?: send_and_empty(&sampler->preamble, sink);
-    error = error ?: sideband_drain(sampler->threads.sideband, sink);
+    error = error ?: sample_cpus_drain(&sampler->cpus, sampler->threads.sideband, sink);
     return error ?: send_and_empty(&sampler->held, sink);
 }
 
@@ -169,6 +175,7 @@ static int send_slice(struct sampler *sampler, struct record_sink *sink)
     sampler->slice_start = slice.header.time = clock_now_ns();
 
     int error = send_events_and_spills(sampler, sink);
+    error = error ?: sample_cpus_send_newcomers(&sampler->cpus, sink);
     error = error ?: sample_tables_drain(&sampler->tables, sink);
     return error ?: sink->accept(sink, &slice.header);
 }
@@ -201,6 +208,7 @@ static void destroy(struct probe *probe)
     struct sampler *sampler = sampler_of(probe);
 
     sample_threads_free(&sampler->threads);
+    sample_cpus_free(&sampler->cpus);
     sideband_free(sampler->threads.sideband);
     sample_tables_close(&sampler->tables);
     ring_close(&sampler->ring);
@@ -217,6 +225,11 @@ static bool only_the_command_counts(struct probe *probe)
     return true;
 }
 
+static bool never_gone(struct probe *probe)
+{
+    return false;
+}
+
 struct probe *sample_probe_new(const struct sample_settings *settings, const struct target *target)
 {
     static const struct probe_ops until_pids_exit = {
@@ -225,9 +238,14 @@ struct probe *sample_probe_new(const struct sample_settings *settings, const str
     static const struct probe_ops until_command_exits = {
         attach, poll_sampler, only_the_command_counts, stop, destroy, TICK_MS,
     };
+    static const struct probe_ops until_stopped = {
+        attach, poll_sampler, never_gone, stop, destroy, TICK_MS,
+    };
     struct sampler *sampler = NEW(struct sampler);
 
-    sampler->probe.ops = target->command ? &until_command_exits : &until_pids_exit;
+    sampler->probe.ops = target->command             ? &until_command_exits
+                         : sample_takes_cpus(target) ? &until_stopped
+                                                     : &until_pids_exit;
     sampler->settings = *settings;
     sampler->holder.accept = hold;
     return &sampler->probe;

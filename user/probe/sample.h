@@ -16,6 +16,11 @@ struct sample_settings {
     bool walk_stacks;
 };
 
-/* Of a target with both pids and a command, the pids are sampled for as long as the command runs.
- */
+/* Whether the target is sampled by CPU. Any other must be a command, pids or both. */
+static inline bool sample_takes_cpus(const struct target *target)
+{
+    return target->kind == TARGET_CGROUP || target->kind == TARGET_ALL;
+}
+
+/* Beside another target, a command only says for how long that is sampled. */
 struct probe *sample_probe_new(const struct sample_settings *settings, const struct target *target);

@@ -96,24 +96,40 @@ void sideband_free(struct sideband *sideband)
     free(sideband);
 }
 
-/* The kernel lets an inherited event write to a buffer only if it is bound to one CPU. */
-int sideband_watch(struct sideband *sideband, pid_t tid, struct perf_event_attr scope)
+static struct perf_event_attr as_watcher(struct perf_event_attr scope)
 {
     struct perf_event_attr attributes = as_sideband(scope);
 
     attributes.mmap = attributes.mmap2 = true;
     attributes.comm = attributes.comm_exec = true;
     attributes.task = true;
-    for (size_t cpu = 0; cpu < sideband->cpus.count; cpu++) {
-        int event = perf_event_open(attributes, tid, cpu);
+    return attributes;
+}
 
-        if (event < 0)
-            return event;
-        ARRAY_PUSH(&sideband->events, event);
-        if (ioctl(event, PERF_EVENT_IOC_SET_OUTPUT, sideband->cpus.items[cpu].owner) < 0)
-            return -errno;
-    }
-    return 0;
+static int add_watcher(struct sideband *sideband, int event, size_t cpu)
+{
+    if (event < 0)
+        return event;
+    ARRAY_PUSH(&sideband->events, event);
+    return ioctl(event, PERF_EVENT_IOC_SET_OUTPUT, sideband->cpus.items[cpu].owner) < 0 ? -errno
+                                                                                        : 0;
+}
+
+/* The kernel lets an inherited event write to a buffer only if it is bound to one CPU. */
+int sideband_watch(struct sideband *sideband, pid_t tid, struct perf_event_attr scope)
+{
+    int error = 0;
+
+    for (size_t cpu = 0; !error && cpu < sideband->cpus.count; cpu++)
+        error = add_watcher(sideband, perf_event_open(as_watcher(scope), tid, cpu), cpu);
+    return error;
+}
+
+int sideband_watch_cpu(struct sideband *sideband, int cgroup, int cpu)
+{
+    struct perf_event_attr attributes = as_watcher((struct perf_event_attr){});
+
+    return add_watcher(sideband, perf_event_open_on_cpu(attributes, cgroup, cpu), cpu);
 }
 
 static void add_mapping(struct sideband *sideband, struct cursor *body, uint64_t time)

@@ -17,6 +17,9 @@ DEFINE_CLEANUP(struct sideband *, sideband_free)
 /* Adds a thread. `scope` says when its events begin, and which of its offspring inherit them. */
 int sideband_watch(struct sideband *sideband, pid_t tid, struct perf_event_attr scope);
 
+/* Adds whatever runs on the CPU, or only in the cgroup with this descriptor unless it is -1. */
+int sideband_watch_cpu(struct sideband *sideband, int cgroup, int cpu);
+
 /* Hands over everything that happened before the call, in order of time. Logs. */
 int sideband_drain(struct sideband *sideband, struct record_sink *sink);
 

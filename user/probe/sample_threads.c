@@ -135,7 +135,7 @@ uint64_t sample_threads_stop(struct sample_threads *threads)
         } counts;
 
         ioctl(thread->event, PERF_EVENT_IOC_DISABLE, 0);
-        if (!thread->may_have_inherited &&
+        if (!thread->overstates_time &&
             read(thread->event, &counts, sizeof(counts)) == sizeof(counts))
             cpu_ns += counts.enabled_ns;
     }

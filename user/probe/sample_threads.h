@@ -12,7 +12,7 @@
 
 struct sampled_thread {
     int event;
-    bool may_have_inherited; /* another event as well, which counts the same time */
+    bool overstates_time; /* as when its thread may have inherited another event as well */
 };
 
 struct sample_threads {

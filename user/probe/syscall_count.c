@@ -180,6 +180,14 @@ static int poll_details(struct probe *probe, struct record_sink *sink)
     return swap_and_send(count, sink) ?: closes ? close_interval(sink, now) : 0;
 }
 
+static int poll_count(struct probe *probe, struct record_sink *sink)
+{
+    struct syscall_count_bpf *skeleton = count_of(probe)->skeleton;
+
+    return tracker_poll(skeleton->obj, &skeleton->bss->target_counters)
+               ?: poll_details(probe, sink);
+}
+
 static int send_the_rest(struct syscall_count *count, struct record_sink *sink)
 {
     uint64_t now = clock_now_ns();
@@ -208,7 +216,7 @@ static void destroy(struct probe *probe)
 
 struct probe *syscall_count_new(const struct selection *selection, struct count_detail detail)
 {
-    static const struct probe_ops ops = {attach, poll_details, target_gone, stop, destroy, TICK_MS};
+    static const struct probe_ops ops = {attach, poll_count, target_gone, stop, destroy, TICK_MS};
     struct syscall_count *count = NEW(struct syscall_count);
 
     *count = (struct syscall_count){{&ops}, selection, detail};

@@ -187,8 +187,9 @@ static int drain(struct syscall_trace *trace, struct record_sink *sink)
 static int poll_ring(struct probe *probe, struct record_sink *sink)
 {
     struct syscall_trace *trace = trace_of(probe);
+    int error = tracker_poll(trace->skeleton->obj, &trace->skeleton->bss->target_counters);
 
-    return sweep_if_due(trace) ?: drain(trace, sink);
+    return error ?: sweep_if_due(trace) ?: drain(trace, sink);
 }
 
 static bool target_gone(struct probe *probe)

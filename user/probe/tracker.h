@@ -15,6 +15,10 @@ int tracker_configure(struct bpf_object *object, struct target_settings *setting
 int tracker_enrol(struct bpf_object *object, struct target_counters *counters,
                   const struct target *target);
 
+/* At each poll: catches up with the other threads of a process that has joined or left. Logs. */
+int tracker_poll(struct bpf_object *object, struct target_counters *counters);
+
+/* Never true of an open-ended target. */
 static inline bool tracker_is_empty(const struct target_counters *counters)
 {
     return __atomic_load_n(&counters->live_threads, __ATOMIC_ACQUIRE) <= 0;

@@ -1,0 +1,198 @@
+#include "os/feedback.h"
+
+#include <limits.h>
+#include <linux/major.h>
+#include <linux/netlink.h>
+#include <linux/sock_diag.h>
+#include <linux/unix_diag.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include "base/cleanup.h"
+
+#define PTY_PREFIX "/dev/pts/"
+#define SOCKET_PREFIX "socket:["
+
+/* Known by the text of its link in procfs, since a stat of its file could hang on a dead server. */
+struct descriptor {
+    pid_t pid;
+    int number;
+    char *link;
+};
+
+struct search {
+    ARRAY(struct descriptor) descriptors;
+    ARRAY(char *) channels; /* what the output is written to, in the order found */
+    pid_list *pids;
+};
+
+static bool begins_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static void list_descriptors(struct search *search)
+{
+    CLEANUP(pid_list_free) pid_list processes = {};
+
+    procfs_list_numbers("/proc", &processes);
+    ARRAY_FOREACH (pid, &processes) {
+        CLEANUP(pid_list_free) pid_list numbers = {};
+        AUTO_FREE char *directory = alloc_printf("/proc/%d/fd", *pid);
+
+        procfs_list_numbers(directory, &numbers);
+        ARRAY_FOREACH (number, &numbers) {
+            AUTO_FREE char *path = alloc_printf("%s/%d", directory, *number);
+            char link[PATH_MAX];
+            ssize_t length = readlink(path, link, sizeof(link));
+
+            if (length > 0)
+                ARRAY_PUSH(&search->descriptors,
+                           {*pid, *number, alloc_printf("%.*s", (int)length, link)});
+        }
+    }
+}
+
+/* The link's own mode tells how the file was opened. */
+static bool is_open_for(const struct descriptor *descriptor, mode_t access)
+{
+    AUTO_FREE char *path = alloc_printf("/proc/%d/fd/%d", descriptor->pid, descriptor->number);
+    struct stat status;
+
+    return lstat(path, &status) == 0 && status.st_mode & access;
+}
+
+/* Those who share a log file often have it open both ways, and only write. */
+static bool is_reader_of(const struct descriptor *descriptor, const char *channel)
+{
+    struct stat status;
+
+    if (strcmp(descriptor->link, channel) != 0 || !is_open_for(descriptor, S_IRUSR))
+        return false;
+    return *channel != '/' || !is_open_for(descriptor, S_IWUSR) ||
+           (stat(channel, &status) == 0 && S_ISFIFO(status.st_mode));
+}
+
+static bool is_master_of(const struct descriptor *descriptor, const char *pty)
+{
+    CLEANUP(strbuf_free) struct strbuf info = {};
+
+    if (strcmp(descriptor->link, "/dev/ptmx") != 0 &&
+        strcmp(descriptor->link, PTY_PREFIX "ptmx") != 0)
+        return false;
+
+    AUTO_FREE char *line = alloc_printf("tty-index:\t%s\n", pty + strlen(PTY_PREFIX));
+    return procfs_read(&info, "/proc/%d/fdinfo/%d", descriptor->pid, descriptor->number) == 0 &&
+           strstr(info.data, line);
+}
+
+/* The link of the other end of a connected Unix stream socket, or NULL. */
+static char *peer_of(const char *link)
+{
+    struct {
+        struct nlmsghdr header;
+        struct unix_diag_req body;
+    } request = {
+        {sizeof(request), SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST},
+        {.sdiag_family = AF_UNIX,
+         .udiag_ino = strtoul(link + strlen(SOCKET_PREFIX), NULL, 10),
+         .udiag_show = UDIAG_SHOW_PEER,
+         .udiag_cookie = {~0U, ~0U}},
+    };
+    struct {
+        struct nlmsghdr header;
+        struct unix_diag_msg body;
+        struct nlattr attribute;
+        __u32 peer;
+    } reply = {};
+    AUTO_CLOSE int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+
+    if (fd < 0 || send(fd, &request, sizeof(request), 0) < 0 ||
+        recv(fd, &reply, sizeof(reply), MSG_DONTWAIT) != sizeof(reply) ||
+        reply.header.nlmsg_type != SOCK_DIAG_BY_FAMILY || reply.body.udiag_type != SOCK_STREAM ||
+        reply.attribute.nla_type != UNIX_DIAG_PEER)
+        return NULL;
+    return alloc_printf(SOCKET_PREFIX "%u]", reply.peer);
+}
+
+/* What a reader of `link` would hold, or for a pty its name. NULL if nothing can read it back. */
+static char *channel_of(pid_t writer, const char *link)
+{
+    struct process_status status;
+
+    if (begins_with(link, SOCKET_PREFIX))
+        return peer_of(link);
+    if (strcmp(link, "/dev/tty") == 0)
+        return procfs_status(writer, &status) == 0 &&
+                       major(status.terminal) == UNIX98_PTY_SLAVE_MAJOR
+                   ? alloc_printf(PTY_PREFIX "%u", minor(status.terminal))
+                   : NULL;
+    if (begins_with(link, "/dev/") && !begins_with(link, PTY_PREFIX) &&
+        !begins_with(link, "/dev/shm/"))
+        return NULL;
+    return *link == '/' || begins_with(link, "pipe:") ? alloc_string(link) : NULL;
+}
+
+static void add_channel(struct search *search, pid_t writer, const char *link)
+{
+    AUTO_FREE char *channel = channel_of(writer, link);
+
+    if (!channel)
+        return;
+    ARRAY_FOREACH (known, &search->channels)
+        if (strcmp(*known, channel) == 0)
+            return;
+    ARRAY_PUSH(&search->channels, TAKE(channel));
+}
+
+/*
+ * A filter passes the output on through its standard streams, and a pager, tmux or sudo through a
+ * terminal. A terminal emulator also talks to its display server.
+ */
+static void follow_writes(struct search *search, pid_t pid, bool is_terminal)
+{
+    ARRAY_FOREACH (descriptor, &search->descriptors) {
+        const char *link = descriptor->link;
+
+        if (descriptor->pid == pid &&
+            (descriptor->number == STDOUT_FILENO || descriptor->number == STDERR_FILENO ||
+             begins_with(link, PTY_PREFIX) || strcmp(link, "/dev/tty") == 0 ||
+             (is_terminal && begins_with(link, SOCKET_PREFIX))) &&
+            is_open_for(descriptor, S_IWUSR))
+            add_channel(search, pid, link);
+    }
+}
+
+static void add_readers(struct search *search, const char *channel)
+{
+    bool is_pty = begins_with(channel, PTY_PREFIX);
+
+    ARRAY_FOREACH (descriptor, &search->descriptors) {
+        if (!(is_pty ? is_master_of : is_reader_of)(descriptor, channel))
+            continue;
+        if (!pid_list_has(search->pids, descriptor->pid))
+            ARRAY_PUSH(search->pids, descriptor->pid);
+        follow_writes(search, descriptor->pid, is_pty);
+    }
+}
+
+void feedback_find(const char *output_path, pid_list *pids)
+{
+    AUTO_FREE char *output = output_path ? realpath(output_path, NULL) : NULL;
+    struct search search = {.pids = pids};
+
+    list_descriptors(&search);
+    follow_writes(&search, getpid(), false);
+    if (output)
+        add_channel(&search, getpid(), output);
+    for (size_t i = 0; i < search.channels.count; i++)
+        add_readers(&search, search.channels.items[i]);
+
+    ARRAY_FOREACH (descriptor, &search.descriptors)
+        free(descriptor->link);
+    ARRAY_FOREACH (channel, &search.channels)
+        free(*channel);
+    ARRAY_FREE(&search.descriptors);
+    ARRAY_FREE(&search.channels);
+}
