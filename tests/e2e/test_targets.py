@@ -1,6 +1,7 @@
 """Every kind of target. On the host, only names and cgroups that a test has made are observed."""
 
 import contextlib
+import json
 import os
 import pty
 import re
@@ -241,6 +242,26 @@ def test_what_carries_the_output_is_left_out(cgroup, pipeline, carriers):
     assert "write(" not in output
 
 
+def test_the_reader_of_a_named_pipe_is_left_out(cgroup):
+    os.mkfifo("fifo")
+    with open("fifo", "r+b", buffering=0) as fifo, started("cat", stdin=fifo,
+                                                           stdout=subprocess.DEVNULL) as reader:
+        move(reader, cgroup)
+        result = sonde("strace", "-o", "fifo", "--cgroup", cgroup, "--duration", "50ms")
+    assert f": {reader.pid} (cat)\n" in result.stderr
+
+
+def test_a_call_in_flight_is_timed_from_the_joining(cgroup):
+    with obedient() as process, observing("strace", "-c", "--json", "--cgroup", cgroup):
+        time.sleep(0.5)
+        before = time.monotonic_ns()
+        move(process, cgroup)
+        tell(process, "mark x")
+        elapsed = time.monotonic_ns() - before
+    rows = map(json.loads, Path("out").read_text().splitlines())
+    assert 0 < next(row["total_ns"] for row in rows if row.get("name") == "read") < elapsed
+
+
 def test_a_socket_carries_output_too(cgroup):
     command = f"{SONDE} strace --cgroup {cgroup} --duration 300ms"
     relay = ("import socket, subprocess, sys; ours, theirs = socket.socketpair();"
@@ -337,6 +358,7 @@ def test_ltrace_takes_the_present_members(cgroup):
     ("strace --cgroup /no/such/cgroup", 1, "/proc/PID/cgroup"),
     ("strace --unit no-such-unit", 1, "systemctl"),
     ("strace --container no-such-id", 1, "not the name"),
+    ("strace --replay file --comm no-such-name", 2, "leave out the target"),
     ("ltrace -c --all", 2, "--cgroup"),
     ("ltrace -c --comm no-such-name", 1, "start it first"),
     ("record -i --cgroup /no/such/cgroup", 2, "-p"),

@@ -127,11 +127,6 @@ static error_t parse_expression(char *expression, struct argp_state *state)
                           expression);
 }
 
-static bool names_several(const struct target *target)
-{
-    return target->follow != FOLLOW_NONE || target->pids.count + !!target->command > 1;
-}
-
 static error_t check_combinations(const struct strace_options *options)
 {
     const struct strace_report_settings *report = &options->report;
@@ -145,8 +140,8 @@ static error_t check_combinations(const struct strace_options *options)
     if (options->save_path && (report->output.path || report->summary || report->json))
         return options_reject("--save formats nothing; give -o, -c or --json later, with --replay");
     if (options->replay_path &&
-        (target->command || names_several(target) != (target->follow != FOLLOW_NONE) ||
-         target->pids.count || options->run.duration_ns))
+        (target->command || target->kind != TARGET_NAMED || target->user ||
+         target->environment.count || target->pids.count || options->run.duration_ns))
         return options_reject("--replay reads a file; leave out the target and --duration");
     if (options->replay_path && options->save_path)
         return options_reject("--replay and --save exclude each other; copy the file instead");
@@ -165,7 +160,7 @@ static void settle_layout(struct strace_options *options)
 
     if (report->file_for_each_thread)
         layout->tid_prefix = TID_NEVER;
-    else if (report->output.path && names_several(target))
+    else if (report->output.path && target_is_several(target))
         layout->tid_prefix = TID_ALWAYS;
     if (report->output.path && target->command && !options->quiet_count && !options->chose_quiet)
         options->quiet_count = 1;
@@ -188,6 +183,7 @@ static error_t settle(struct strace_options *options)
     report->file_for_each_thread =
         report->output.path && (report->file_for_each_thread || options->follow_count > 1);
     report->target = &options->run.target;
+    options->run.target.output_path = options->save_path ?: report->output.path;
     settle_layout(options);
     if (options->percentiles)
         syscall_table_add_percentiles(&report->table);
