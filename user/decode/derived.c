@@ -1,6 +1,6 @@
 #include "decode/derived.h"
 
-#include "decode/syscall.h"
+#include "decode/scalars.h"
 #include "decode/table.h"
 
 #define REGISTER_SIZE sizeof(uint32_t)
@@ -39,17 +39,28 @@ struct relocation {
     struct field fields[SYSCALL_ARGS + 1];
 };
 
-static void describe_as_native(struct call *call, const struct relocation *relocation,
-                               const uint64_t *args)
+/* Describes the native call's result if one is given, else its arguments. False without them. */
+static bool describe_as_native(struct call *call, const struct value *result)
 {
+    const struct relocation *relocation = call->row->args[0]->detail;
     const struct syscall_row *row = call->row;
     const uint64_t *registers = call->args;
+    const uint32_t *block = call_memory(call, CAPTURED_AT_ENTRY, registers[relocation->pointer],
+                                        relocation->count * REGISTER_SIZE);
     bool shallow = call->style.shallow;
+    uint64_t args[SYSCALL_ARGS] = {};
+
+    if (!relocation->registers && !block)
+        return false;
+    for (unsigned i = 0; i < relocation->count; i++)
+        args[i] = relocation->registers ? registers[relocation->registers[i]] : block[i];
 
     call->args = args;
     call->row = table_variant(relocation->slot, args);
     call->style.shallow |= relocation->registers != NULL; /* nothing was copied */
-    if (call->row->describe)
+    if (result)
+        describe_as(call, call->row->result ?: &type_unsigned, result->bits);
+    else if (call->row->describe)
         call->row->describe(call);
     else
         for (unsigned i = 0; i < relocation->count && call->row->args[i]; i++)
@@ -57,24 +68,25 @@ static void describe_as_native(struct call *call, const struct relocation *reloc
     call->args = registers;
     call->row = row;
     call->style.shallow = shallow;
+    return true;
 }
 
 static void describe_relocated(struct call *call)
 {
     const struct relocation *relocation = call->row->args[0]->detail;
-    uint64_t address = call->args[relocation->pointer];
-    const uint32_t *block =
-        call_memory(call, CAPTURED_AT_ENTRY, address, relocation->count * REGISTER_SIZE);
-    uint64_t args[SYSCALL_ARGS] = {};
 
-    if (!relocation->registers && !block) {
-        emit_address(&call->emitter, address);
-        return;
-    }
-    for (unsigned i = 0; i < relocation->count; i++)
-        args[i] = relocation->registers ? call->args[relocation->registers[i]] : block[i];
-    describe_as_native(call, relocation, args);
+    if (!describe_as_native(call, NULL))
+        emit_address(&call->emitter, call->args[relocation->pointer]);
 }
+
+/* A result's describer may look at the arguments, as select's does. */
+static void describe_relocated_result(struct call *call, const struct value *result)
+{
+    if (!describe_as_native(call, result))
+        describe_unsigned(call, result);
+}
+
+static const struct type type_relocated_result = {describe_relocated_result};
 
 static struct quantity quantity_in_block(struct quantity quantity, unsigned count)
 {
@@ -128,6 +140,8 @@ static struct syscall_row relocated_row(const struct subcall *subcall, unsigned 
                                       pointer,
                                       subcall->count ?: count_arguments(base),
                                       {describe_hex, .detail = relocation}};
+    if (base->result && !type_is_descriptor(base->result))
+        row.result = &type_relocated_result;
     if (!relocation->registers)
         row.args[pointer] = declare_block(relocation);
     return row;

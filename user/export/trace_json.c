@@ -66,7 +66,7 @@ static void print_call(struct trace_listener *listener, struct call *call, bool 
     struct strbuf *out = begin_event(json, finished ? "syscall" : "blocked", &call->record->header);
 
     strbuf_add_string(out, ",\"name\":\"");
-    syscall_add_name(out, call->record);
+    syscall_add_shown_name(out, call);
     strbuf_add_string(out, "\",\"args\":[");
     emitter_begin(&call->emitter, out, json->style);
     syscall_describe_arguments(call);

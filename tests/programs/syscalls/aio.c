@@ -13,6 +13,7 @@ static void requests(void)
     struct iocb vector = {
         .aio_lio_opcode = IOCB_CMD_PWRITEV, .aio_buf = (long)BAD, .aio_nbytes = 2};
     struct iocb sync = {.aio_lio_opcode = IOCB_CMD_FSYNC}, unknown = {.aio_lio_opcode = 99};
+    struct iocb poll = {.aio_lio_opcode = IOCB_CMD_POLL, .aio_buf = 5}, *polls[] = {&poll};
     struct iocb *all[] = {&read, &write, &urgent, &vector, &sync, &unknown, NULL, BAD};
     struct io_event event = {1, 2, -3, 4};
 
@@ -20,6 +21,7 @@ static void requests(void)
     FAKE(-14, io_submit, 0, 9, AT_EDGE(all));
     FAKE(-22, io_submit, 0, -1L, all);
     FAKE(0, io_submit, 0, 0, all);
+    FAKE(1, io_submit, 0, 1, polls);
     FAKE(0, io_cancel, BAD, &write, &event);
     FAKE(-22, io_cancel, 0, BAD, &event);
 }
@@ -42,7 +44,16 @@ static void events(void)
 
 static void rings(void)
 {
+    struct io_uring_params parameters = {};
+    unsigned long signals = 2;
+
+    FAKE(3, io_uring_setup, 8, &parameters);
+    FAKE(3, io_uring_setup, 8, patterned(&parameters, sizeof(parameters), 1));
+    parameters.flags = parameters.features = -1;
+    FAKE(3, io_uring_setup, 8, &parameters);
+    FAKE(-22, io_uring_setup, 8, &parameters);
     FAKE(3, io_uring_setup, -1, BAD);
+    FAKE(0, io_uring_enter, 3, 0, 0, 0, &signals, 8);
     FAKE(1, io_uring_enter, 3, 1, 2, IORING_ENTER_GETEVENTS, NULL, 8);
     FAKE(-22, io_uring_enter, -1, -1, -1, -1, BAD, -1L);
     for (int command = 0; command < 27; command++)

@@ -3,6 +3,7 @@
 #include <linux/io_uring.h>
 
 #include "decode/families.h"
+#include "decode/family/poll_types.h"
 #include "decode/family/signal_types.h"
 #include "decode/family/time_types.h"
 
@@ -79,7 +80,7 @@ static void describe_request(struct call *call, const struct value *value)
     if (opcode <= IOCB_CMD_PWRITE || opcode == IOCB_CMD_PREADV || opcode == IOCB_CMD_PWRITEV)
         describe_transfer(call, request);
     else if (opcode == IOCB_CMD_POLL)
-        describe_member(call, "aio_buf", &type_hex64, request->aio_buf);
+        describe_member(call, "aio_buf", LONG_FLAGS(poll_events), request->aio_buf);
     emit_close(&call->emitter);
 }
 
@@ -150,6 +151,75 @@ static const struct constants register_commands = CONSTANTS(
     SYM(IORING_REGISTER_RING_FDS), SYM(IORING_UNREGISTER_RING_FDS), SYM(IORING_REGISTER_PBUF_RING),
     SYM(IORING_UNREGISTER_PBUF_RING));
 
+static const struct constants setup_flags =
+    CONSTANTS("IORING_SETUP_???", SYM(IORING_SETUP_IOPOLL), SYM(IORING_SETUP_SQPOLL),
+              SYM(IORING_SETUP_SQ_AFF), SYM(IORING_SETUP_CQSIZE), SYM(IORING_SETUP_CLAMP),
+              SYM(IORING_SETUP_ATTACH_WQ), SYM(IORING_SETUP_R_DISABLED),
+              SYM(IORING_SETUP_SUBMIT_ALL), SYM(IORING_SETUP_COOP_TASKRUN),
+              SYM(IORING_SETUP_TASKRUN_FLAG), SYM(IORING_SETUP_SQE128), SYM(IORING_SETUP_CQE32));
+static const struct constants features = CONSTANTS(
+    "IORING_FEAT_???", SYM(IORING_FEAT_SINGLE_MMAP), SYM(IORING_FEAT_NODROP),
+    SYM(IORING_FEAT_SUBMIT_STABLE), SYM(IORING_FEAT_RW_CUR_POS), SYM(IORING_FEAT_CUR_PERSONALITY),
+    SYM(IORING_FEAT_FAST_POLL), SYM(IORING_FEAT_POLL_32BITS), SYM(IORING_FEAT_SQPOLL_NONFIXED),
+    SYM(IORING_FEAT_EXT_ARG), SYM(IORING_FEAT_NATIVE_WORKERS), SYM(IORING_FEAT_RSRC_TAGS),
+    SYM(IORING_FEAT_CQE_SKIP), SYM(IORING_FEAT_LINKED_FILE));
+
+#define SQ(member) FIELD(struct io_sqring_offsets, member, &type_unsigned)
+#define CQ(member) FIELD(struct io_cqring_offsets, member, &type_unsigned)
+/* The last two members go by their places, since later headers rename them. */
+#define RESERVED(holder)                                                                           \
+    {"resv1", sizeof(holder) - 12, 4, &type_hex, ONLY_IF_SET},                                     \
+    {                                                                                              \
+        "resv2", sizeof(holder) - 8, 8, &type_hex, ONLY_IF_SET                                     \
+    }
+
+static const struct type type_submission_offsets =
+    STRUCT(struct io_sqring_offsets, SQ(head), SQ(tail), SQ(ring_mask), SQ(ring_entries), SQ(flags),
+           SQ(dropped), SQ(array), RESERVED(struct io_sqring_offsets));
+static const struct type type_completion_offsets =
+    STRUCT(struct io_cqring_offsets, CQ(head), CQ(tail), CQ(ring_mask), CQ(ring_entries),
+           CQ(overflow), CQ(cqes), CQ(flags), RESERVED(struct io_cqring_offsets));
+
+static void describe_shared_queue(struct call *call, const struct value *holder)
+{
+    const struct io_uring_params *parameters = holder->bytes;
+
+    if (parameters->flags & IORING_SETUP_ATTACH_WQ)
+        describe_member(call, "wq_fd", &type_fd, parameters->wq_fd);
+}
+
+#define PARAMETER(...) FIELD(struct io_uring_params, __VA_ARGS__)
+
+static const struct type type_wishes =
+    STRUCT(struct io_uring_params, PARAMETER(flags, FLAGS(setup_flags)),
+           PARAMETER(sq_thread_cpu, &type_hex), PARAMETER(sq_thread_idle, &type_unsigned),
+           PARAMETER(wq_fd, &type_fd, NEVER_SHOWN));
+static const struct field reserved_wishes = PARAMETER(resv, INLINE_ARRAY(&type_hex32), ONLY_IF_SET);
+static const struct type type_ring = STRUCT(
+    struct io_uring_params, PARAMETER(sq_entries, &type_unsigned),
+    PARAMETER(cq_entries, &type_unsigned), PARAMETER(features, FLAGS(features)),
+    PARAMETER(sq_off, &type_submission_offsets), PARAMETER(cq_off, &type_completion_offsets));
+
+/* One structure holds what the caller asks for and, after the call, the ring that it got. */
+static void describe_parameters(struct call *call, const struct value *pointer)
+{
+    const void *before = pointer_fetch(call, pointer);
+    const void *after = call_memory(call, CAPTURED_AT_EXIT, pointer->bits, type_ring.size);
+    struct value wishes = {&type_wishes, 0, before, type_wishes.size, .source = CAPTURED_AT_ENTRY};
+    struct value ring = {&type_ring, 0, after, type_ring.size, .source = CAPTURED_AT_EXIT};
+
+    if (!before)
+        return;
+    emit_open_struct(&call->emitter);
+    describe_fields(call, &wishes);
+    describe_shared_queue(call, &wishes);
+    describe_field(call, &wishes, &reserved_wishes);
+    call_split(call);
+    if (after && !call->failed)
+        describe_fields(call, &ring);
+    emit_close(&call->emitter);
+}
+
 const struct syscall_row aio_rows[] = {
     {"io_setup", CLASS_MEMORY, {&type_uint, OUT(&type_address, .portable = true)}},
     {"io_destroy", CLASS_MEMORY, {&type_address}},
@@ -162,10 +232,14 @@ const struct syscall_row aio_rows[] = {
      {&type_address, IN(&type_cancelled, .portable = true), OUT(&type_event, .portable = true)}},
     {"io_getevents", 0, {WAIT_ARGUMENTS}},
     {"io_pgetevents", 0, {WAIT_ARGUMENTS, IN(&type_wait_mask)}},
-    {"io_uring_setup", CLASS_DESC, {&type_uint, &type_address}, &type_fd},
+    {"io_uring_setup",
+     CLASS_DESC,
+     {&type_uint, POINTER(describe_parameters, AT_BOTH, &type_wishes, .portable = true)},
+     &type_fd},
     {"io_uring_enter",
      CLASS_DESC | CLASS_SIGNAL,
-     {&type_fd, &type_uint, &type_uint, FLAGS(enter_flags), &type_address, &type_unsigned}},
+     {&type_fd, &type_uint, &type_uint, FLAGS(enter_flags), SIZED_SIGSET(AT_ENTRY, 5),
+      &type_unsigned}},
     {"io_uring_register",
      CLASS_DESC | CLASS_MEMORY,
      {&type_fd, ENUM(register_commands), &type_address, &type_uint}},

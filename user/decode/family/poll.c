@@ -25,10 +25,6 @@ void describe_timeout(struct call *call, const struct value *pointer)
 
 void describe_time_left(struct call *call, unsigned argument)
 {
-    /* i386's old select has its arguments in memory. */
-    if (!call->row->args[argument])
-        return;
-
     struct value pointer = value_of_argument(call, argument, call->row->args[argument]);
 
     if (!pointer.bits)
@@ -55,7 +51,7 @@ void describe_timed_out(struct call *call)
     emit_close(&call->emitter);
 }
 
-static const struct constants poll_events =
+const struct constants poll_events =
     CONSTANTS("POLL???", SYM(POLLIN), SYM(POLLPRI), SYM(POLLOUT), SYM(POLLERR), SYM(POLLHUP),
               SYM(POLLNVAL), SYM(POLLRDNORM), SYM(POLLRDBAND), SYM(POLLWRNORM), SYM(POLLWRBAND),
               SYM(POLLMSG), SYM(POLLREMOVE), SYM(POLLRDHUP), SYM(POLL_BUSY_LOOP));

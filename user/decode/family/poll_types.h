@@ -3,6 +3,8 @@
 
 #include "decode/scalars.h"
 
+extern const struct constants poll_events;
+
 /* A timeout that the kernel overwrites with what is left of it. It is shown as it was given. */
 #define TIMEOUT(of) POINTER(describe_timeout, AT_BOTH, of)
 describer describe_timeout;

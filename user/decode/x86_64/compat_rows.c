@@ -103,14 +103,14 @@ static const struct subcall socket_calls[] = {
     {},
 };
 
-/* Of msgrcv's two forms, the older keeps its buffer and type in memory; both show the registers. */
+/* msgrcv may keep the type of message in memory, so it is shown without, like msgsnd. */
 static const struct subcall ipc_calls[] = {
     {SEMOP, "semop", "semop", {1, 4, 2}},
     {SEMGET, "semget", "semget", {1, 2, 3}},
     {SEMCTL, "semctl", "semctl", {1, 2, 3, 4}},
     {SEMTIMEDOP, "semtimedop", "semtimedop", {1, 4, 2, 5}},
     {MSGSND, "msgsnd", "msgsnd", {1, 4, 2, 3}},
-    {MSGRCV, "msgrcv", "msgrcv", {1, 4, 2, 5, 3}},
+    {MSGRCV, "msgrcv", "msgsnd", {1, 4, 2, 3}},
     {MSGGET, "msgget", "msgget", {1, 2}},
     {MSGCTL, "msgctl", "msgctl", {1, 2, 4}},
     {SHMAT, "shmat", "shmat", {1, 4, 2}},
@@ -133,7 +133,7 @@ const struct multiplexer multiplexers[] = {
 
 const struct syscall_row compat_rows[] = {
     {"socketcall",
-     CLASS_DESC | CLASS_NETWORK,
+     CLASS_NETWORK,
      {&type_int, &type_address},
      .selector =
          &(struct selector){0, .tables = VARIANT_TABLES(socket_variants), .names_call = true}},
@@ -149,7 +149,7 @@ const struct syscall_row compat_rows[] = {
       TYPE(describe_address, .label = "tls"), TYPE(describe_address, .label = "child_tidptr")},
      .describe = describe_clone},
     {"nice", 0, {&type_int}},
-    {"stime", CLASS_CLOCK, {&type_address}},
+    {"stime", 0, {&type_address}},
     {"readdir", CLASS_DESC, {&type_fd, &type_address, &type_uint}},
     {"olduname", 0, {&type_address}},
     {"oldolduname", 0, {&type_address}},
