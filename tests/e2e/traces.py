@@ -42,14 +42,16 @@ def masked(line, ids):
     line = ADDRESS.sub("ADDRESS", line)
     line = TIMES.sub(lambda match: f"{match[1] or match[3]}=TIME", line)
     line = RANDOM_BYTES.sub(lambda match: "?" * (len(match[0]) // 4), line)
+    line = re.sub(r"(?<=^getsockname)(.*htons\()\d+", r"\1PORT", line)
     line = re.sub(r"^(getppid\(\)|times\(.*\)) = \d+", r"\1 = VARIES", line)
     return re.sub(r"\b\d+\b", lambda match: "ID" if int(match[0]) in ids else match[0], line)
 
 
-def traced_by_both(*command, flags=(), prepare=None, **options):
+def traced_by_both(*command, flags=(), prepare=None, sort=False, **options):
     """Each tool's lines, thread after thread, with addresses, ids and times masked.
 
-    The command runs in the same, fresh directory for each, which `prepare` may fill.
+    The command runs in the same, fresh directory for each, which `prepare` may fill. `sort` is for
+    a program whose work moves between threads.
     """
     directory = Path("work").resolve()
     options = {"env": {"PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8", "HOME": str(directory)},
@@ -65,6 +67,8 @@ def traced_by_both(*command, flags=(), prepare=None, **options):
         assert output.exists(), result.stderr
         threads = by_thread(output.read_text())
         results[name] = [masked(line, threads) for lines in threads.values() for line in lines]
+        if sort:
+            results[name].sort()
     return results["strace"], results["sonde"]
 
 

@@ -1,0 +1,114 @@
+"""Packaged programs under both tools: with addresses, ids and times masked, the lines are the same."""
+
+import difflib
+import http.server
+import os
+import socket
+import threading
+from pathlib import Path
+
+import pytest
+
+from harness import run, started, wait_until
+from traces import differences, traced_by_both
+
+LEAST_SHARE = 0.995
+TEXT = "".join(f"line {number * 7919 % 1000} of the text\n" for number in range(2000))
+PYTHON = ("import json, os, select, socket; json.dump(sorted(os.listdir('tree')), open('out', 'w')); "
+          "a, b = socket.socketpair(); a.sendmsg([b'one', b'two']); select.select([b], [], []); "
+          "b.recvmsg(9)")
+SQL = "create table t(a); insert into t values (1), (2); select sum(a) from t;"
+
+PROGRAMS = {
+    "ls": "ls -lR tree",
+    "cat": "cat tree/text missing",
+    "cp": "cp -a tree copy",
+    "mv": "mv tree moved",
+    "rm": "rm -r tree",
+    "sort": "sort --parallel=1 -o sorted tree/text",
+    "du": "du -a tree",
+    "stat": "stat tree/text",
+    "id": "id",
+    "dd": "dd if=tree/text of=copy bs=512 conv=fsync status=none",
+    "find": "find tree -name *.c -newer tree/text",
+    "grep": "grep -r 999 tree",
+    "sed": "sed s/line/row/w/dev/null tree/text",
+    "gzip": "gzip -k tree/text",
+    "xz": "xz -T1 -k tree/text",
+    "tar": "tar cf tree.tar tree",
+    "git": "git --git-dir=repository log -p",
+    "sqlite3": ["sqlite3", "-cmd", "pragma journal_mode=off", "database", SQL],
+    "python3": ["/usr/bin/python3", "-I", "-c", PYTHON],
+    "perl": ["/usr/bin/perl", "-MFile::Find", "-MPOSIX", "-e", "find(sub { print -s }, 'tree')"],
+    "bash": ["bash", "-c", "for f in tree/*; do [[ -f $f ]] && read -r x < $f; done; type ls"],
+    "static": "/sbin/ldconfig -p",
+}
+
+
+def prepare(directory):
+    (directory / "tree/inner").mkdir(parents=True)
+    (directory / "tree/text").write_text(TEXT)
+    for number in range(30):
+        (directory / f"tree/inner/{number}.c").write_text(TEXT[:number * 40])
+    (directory / "tree/link").symlink_to("text")
+    for path in [*directory.glob("tree/**/*"), directory / "tree"]:
+        os.utime(path, (10**9, 10**9), follow_symlinks=False)
+    if Path("repository").exists():
+        (directory / "repository").symlink_to(Path("repository").resolve())
+
+
+def make_repository():
+    git = ["git", "--git-dir=repository", "--work-tree=.", "-c", "user.name=A", "-c", "user.email=a@b"]
+    Path("text").write_text(TEXT)
+    for command in ["init"], ["add", "text"], ["commit", "-m", "Add the text"]:
+        run(*git, *command)
+
+
+def assert_nearly_the_same(expected, actual):
+    matcher = difflib.SequenceMatcher(None, expected, actual, autojunk=False)
+    same = sum(block.size for block in matcher.get_matching_blocks())
+    assert len(expected) > 20
+    if same < LEAST_SHARE * max(len(expected), len(actual)):
+        pytest.fail(f"{same} of {len(expected)} lines\n{differences(expected, actual)}", pytrace=False)
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_program(name):
+    if name == "git":
+        make_repository()
+    command = PROGRAMS[name]
+    assert_nearly_the_same(*traced_by_both(*(command.split() if isinstance(command, str) else command),
+                                           prepare=prepare))
+
+
+def test_go_program():
+    """Go's runtime spins and signals by the clock, so only the program's own calls can be compared."""
+    assert_nearly_the_same(*traced_by_both(
+        "shfmt", "-f", "tree", "tree/text", prepare=prepare,
+        flags=["-e", "%file,read,write,close,getdents64,fcntl,rt_sigaction", "-e", "signal=none",
+               "-e", "status=successful,failed", "-qq"], sort=True))
+
+
+def test_curl_on_loopback():
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Length: 5\r\n\r\nhello")
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        # How often it polls depends on how soon the answer comes.
+        lines = traced_by_both("curl", "-s", f"http://127.0.0.1:{server.server_port}/",
+                               flags=["-e", "!poll,rt_sigaction"])
+        server.shutdown()
+    assert any(line.startswith("sendto(") and "GET / HTTP" in line for line in lines[1])
+    assert_nearly_the_same(*lines)
+
+
+def test_redis_on_loopback():
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = spare.getsockname()[1]
+    with started("redis-server", "--bind", "127.0.0.1", "--port", port, "--logfile", "log"):
+        wait_until(lambda: run("redis-cli", "-p", port, "ping", status=None).returncode == 0)
+        lines = traced_by_both("redis-cli", "-p", port, "-r", "100", "set", "key", "value")
+    assert sum('"+OK\\r\\n"' in line for line in lines[1]) == 100
+    assert_nearly_the_same(*lines)
