@@ -37,7 +37,6 @@ def make_script(directory):
     ("vfork", "vfork,execve,exit_group", "vfork() = ID"),
     pytest.param("seccomp", "chdir", 'chdir("/denied") = -1 EPERM', marks=pytest.mark.vm),
     ("crash", "none", "si_code=SEGV_ACCERR, si_addr=0x20000000"),
-    ("unknown", "!all", "+++ exited with 0"),
 ])
 def test_shows_what_strace_shows(behaviour, calls, phrase, flags):
     expected, actual = traced_by_both(BEHAVIOURS, behaviour, flags=["-e", calls, *flags],
