@@ -112,7 +112,7 @@ int sample_threads_attach(struct sample_threads *threads, const struct target *t
         return error ? explain(error, target->child) : 0;
     }
 
-    if (!snapshot_sees_our_pids())
+    if (!procfs_is_ours())
         return log_error(ENOENT, "cannot list the target's threads: /proc belongs to another PID "
                                  "namespace; mount one for this namespace");
     ARRAY_FOREACH (pid, &target->pids) {

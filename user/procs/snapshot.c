@@ -13,15 +13,6 @@
 
 DEFINE_CLEANUP(DIR *, closedir)
 
-bool snapshot_sees_our_pids(void)
-{
-    char link[16] = "";
-    uint64_t pid;
-
-    return readlink("/proc/self", link, sizeof(link) - 1) > 0 &&
-           parse_number(link, 1, INT_MAX, &pid) && (pid_t)pid == getpid();
-}
-
 int snapshot_threads(pid_t pid, thread_list *threads)
 {
     AUTO_FREE char *path = alloc_printf("/proc/%d/task", pid);

@@ -10,9 +10,6 @@
 
 typedef ARRAY(pid_t) thread_list;
 
-/* Whether the pids in /proc are those of our own PID namespace. */
-bool snapshot_sees_our_pids(void);
-
 /* Replaces the list's contents. */
 int snapshot_threads(pid_t pid, thread_list *threads);
 
