@@ -62,12 +62,19 @@ def obedient(*command):
         yield process
 
 
+def defers_interrupts(process):
+    """It does not while it opens its output, which may block."""
+    blocked = re.search(r"SigBlk:\s(\w+)", Path(f"/proc/{process.pid}/status").read_text())[1]
+    return int(blocked, 16) >> (signal.SIGINT - 1) & 1
+
+
 @contextlib.contextmanager
 def observing(command, *arguments):
     """The output is opened once the probes are attached."""
     with started(SONDE, command, "-o", "out", *arguments, stderr=PIPE) as observer:
         wait_until(lambda: Path("out").exists() or observer.poll() is not None)
         assert observer.poll() is None, observer.stderr.read()
+        wait_until(lambda: defers_interrupts(observer))
         yield observer
         observer.send_signal(signal.SIGINT)
         observer.messages = observer.communicate(timeout=TIMEOUT)[1]
