@@ -6,48 +6,196 @@ sonde-strace - trace or count system calls
 
 # SYNOPSIS
 
-*sonde strace* [_OPTION_...] _CMD_ [_ARG_...]++
-*sonde strace* [_OPTION_...] *-p* _PID_
+*sonde strace* [_OPTION_...] _TARGET_++
+*sonde strace* [_OPTION_...] *--replay* _FILE_
 
 # DESCRIPTION
 
-Prints strace's text, on standard error. The target is never stopped: the kernel
-copies each call's arguments as it passes, and sonde decodes them afterwards.
-*sonde*(1) describes targets, stopping and the exit status.
+Prints the text of strace 6.1, on standard error. The target is never stopped:
+the kernel copies each call's arguments as it passes, and sonde decodes them
+afterwards. *sonde*(1) describes targets, stopping and the exit status.
 
-# OPTIONS
+# OUTPUT
 
 *-f*, *--follow-forks*
 	Follow threads and child processes. Without it, only the thread named is
 	traced.
 
-*-e* [*trace=*]_LIST_
-	Trace only these calls: names, numbers or */*_regular expressions_, between
-	commas. *!*_LIST_ traces all others, and *?* before an item allows it to
-	match nothing. The filter runs in the kernel.
-
 *-o*, *--output* _FILE_
-	Write to _FILE_.
+	Write to _FILE_, or with *'|*_CMD_*'* to a shell command. *-A*,
+	*--output-append-mode* appends.
+
+*-ff*, *--output-separately*
+	With *-o*, write each thread to _FILE_._TID_. *-ff* implies *-f*.
+
+*--json*
+	Write one object on each line; see JSON below.
+
+*-V*, *--version*
+	Print the version.
+
+# FILTERS
+
+A _LIST_ has items between commas. *!* before it selects all others, and *all*
+and *none* stand alone. *-e* _NAME_*=*_LIST_ is the same as *--*_NAME_*=*_LIST_,
+and a bare *-e* _LIST_ means *--trace*. Calls are filtered in the kernel, so
+*--seccomp-bpf* is accepted and changes nothing.
+
+*--trace* _LIST_
+	Only these calls: names, numbers, */*_regular expressions_, or the classes
+	%file, %desc, %process, %net, %signal, %ipc, %memory, %creds, %clock, %pure,
+	%stat, %lstat, %fstat, %%stat, %statfs, %fstatfs and %%statfs. *?* before an
+	item allows it to match nothing.
+
+*--signal* _LIST_
+	Only these signals.
+
+*--status* _LIST_, *-z*, *--successful-only*, *-Z*, *--failed-only*
+	Only calls that were *successful*, *failed* or *unfinished* (their thread
+	ended in them).
+
+*--slower-than* _TIME_
+	Only calls that took at least this long.
+
+With a filter on status or time, a call is shown only once it has ended.
+
+# DECODING
 
 *-s*, *--string-limit* _BYTES_
 	Show this much of each string and array: 32 by default, 1048576 at most.
-	"..." marks a cut.
+	"..." marks a cut. Paths are shown up to 4095 bytes regardless.
+
+*-v*, *--no-abbrev*, *--abbrev* _LIST_
+	Show every member and element and the environment: for all calls, or for
+	those not listed.
+
+*--verbose* _LIST_
+	Show the structures of only these calls.
+
+*--raw* _LIST_
+	Show these calls' arguments as plain numbers.
+
+DESCRIPTORS
+
+# LAYOUT
+
+*-a*, *--columns* _COLUMN_
+	Align results at this column (40).
+
+*-i*, *--instruction-pointer*, *-n*, *--syscall-number*
+	Show where each call was made, or its number.
+
+*-t*, *-tt*, *-ttt*, *--absolute-timestamps*, *--timestamps*[=_HOW_]
+	Show the time of day, with microseconds, or since 1970. _HOW_ is *time*,
+	*unix* or *none*, and *s*, *ms*, *us* or *ns*.
+
+*-r*, *--relative-timestamps*[=_UNIT_]
+	Show the time since the line before. With several threads it can be
+	negative, since lines come in the order that calls end.
+
+*-T*, *--syscall-times*[=_UNIT_]
+	Show the time spent in each call.
+
+*-x*, *-xx*, *--strings-in-hex*[=*non-ascii*|*all*]
+	Show strings that are not text, or all strings, in hexadecimal.
+
+*-X*, *--const-print-style* *abbrev*|*raw*|*verbose*
+	Show constants as names, numbers or both.
+
+*-q*, *-qq*, *--quiet*, *--silent*, *--silence*[=_LIST_]
+	Leave out *attach* and *personality* messages, *exit* lines, or
+	*thread-execve* lines.
+
+# SUMMARIES
 
 *-c*, *--summary-only*
 	Sum calls, errors and time in the kernel, and print a table. The time is
 	wall time, as with *strace -cw*: it includes the time that a call was
-	blocked. A call that never returns, such as exit_group, is not counted.
+	blocked. So *-w*, *--summary-wall-clock* changes nothing. A call that never
+	returns, such as exit_group, is not counted.
 
-*-w*, *--summary-wall-clock*
-	Accepted for strace's sake.
+*-C*, *--summary*
+	Print the trace, then the table.
 
-# LIMITS
+*-S*, *--summary-sort-by* _COLUMN_
+	Sort by *time*, *min-time*, *max-time*, *avg-time*, *calls*, *errors*, *name*
+	or *nothing*.
 
-Every call has its name. Those of ordinary file, memory, process and signal work
-are decoded; any other shows six numbers.
+*-U*, *--summary-columns* _LIST_
+	Show these columns: *time-percent*, *total-time*, *min-time*, *max-time*,
+	*avg-time*, *p50*, *p99*, *calls*, *errors*, *name*.
 
-A line is printed when its call returns, or once it has been blocked for about
-30 ms. So the trace lags a little behind the target's own output.
+*--percentiles*
+	Add the median, the 99th percentile and the longest. The first two come from
+	histograms in the kernel, and are right within an eighth.
+
+*--per-process*
+	Print a table for each process.
+
+*--interval* _TIME_
+	Print a table for each stretch of this length. A call counts where it ends.
+
+# SAVING
+
+*--save* _FILE_
+	Record without formatting. Only what the flags would show is copied, so give
+	*-s*, *-v* or *-y* now if you will want them later.
+
+*--replay* _FILE_
+	Print a saved trace, without root, under any filter, layout or summary. *-*
+	reads standard input.
+
+*--keep* _TIME_
+	Be a flight recorder: hold only the calls within _TIME_ of the latest one, in
+	256 MiB at most, and write them on SIGUSR1 and at exit. Each write adds to
+	the file or output, after a line that counts the calls dropped.
+
+# JSON
+
+Every event has *type*, *time* (seconds since 1970), *pid* and *tid*.
+
+*syscall*
+	*name*, *args*, *ret*, *error* and *duration_ns*. A failed call has *ret* -1
+	and the error's name. *ret* is null for a call that did not return or is to
+	be restarted. *ret_text* holds what the text says beyond the number.
+	*truncated* or *unreadable* is true if an argument was cut or is shown only
+	as an address. *abi* marks a 32-bit call.
+
+*blocked*
+	A call in flight: *name* and *args*. Its *syscall* object follows when it ends.
+
+*signal*, *exit*, *superseded*
+	*name* and *info*; *status* or *signal*; *by_tid*.
+
+*summary* (with *-c*; no ids unless *--per-process*)
+	*name*, *calls*, *errors*, *total_ns*, *min_ns*, *max_ns*, and as asked
+	*p50_ns*, *p99_ns*, *pid*, *comm*, *time* and *interval_ns*.
+
+*lost* (no time or ids)
+	*count* and *reason*.
+
+Structures are objects. Flags, addresses and modes are strings. A value that the
+call changed is {"before", "after"}. A byte that is not UTF-8 becomes U+FFFD; with
+*-xx*, strings keep every byte, as \\xNN.
+
+# DIFFERENCES FROM STRACE
+
+- A line is printed when its call ends, or once it has been blocked for 20 to
+  40 ms. So the trace lags a little behind the target's own output, and short
+  calls that overlap are not split into unfinished and resumed lines. On a
+  machine with very many threads the wait grows, to bound sonde's cost.
+- Attaching interrupts nothing, and an ignored signal interrupts no call.
+- Memory that is not resident, and that the call itself never reads, is shown as
+  an address.
+- One call copies at most 4 MiB.
+- If the reader is slow, output waits in 8 MiB of memory, then in up to 1 GiB
+  under $TMPDIR or /var/tmp. Past that, or if calls come faster than one core
+  formats them, calls are lost, and a line at that place counts them.
+- Fault injection, *-b*, *-D*, *-I*, *-k*, *-O* and *-Y* are refused.
+
+# LEFT UNDECODED
+
+UNDECODED
 
 # SEE ALSO
 

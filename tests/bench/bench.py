@@ -6,6 +6,7 @@ ratios within one run mean anything on a shared machine. It fails if a target is
 
 import os
 import platform
+import random
 import re
 import statistics
 import subprocess
@@ -49,6 +50,7 @@ TRACERS = {
     "strace -c": prefixed("strace", "-c", "-o", "out"),
     "floor, tracing": prefixed(FLOOR, "out"),
     "sonde strace": prefixed(SONDE, "strace", "-o", "out"),
+    "sonde strace -tt -T": prefixed(SONDE, "strace", "-tt", "-T", "-o", "out"),
     "strace": prefixed("strace", "-o", "out"),
 }
 
@@ -125,6 +127,53 @@ def syscalls():
     target("`-c` over bpftrace", median_ratio(far, "sonde strace -c", "bpftrace, counting"), 1)
     target("The full trace over the floor",
            median_ratio(close, "sonde strace", "floor, tracing"), 1.3)
+
+
+def filtered():
+    def measure(*words):
+        return lambda: ns_per_turn(prefixed(*words), "byte_loop", 200_000)
+
+    only_openat = ["-f", "-e", "trace=openat", "-o", "out"]
+    added_cost_table("Each read or write while only openat is traced", *added_costs({
+        "untraced": measure(),
+        "sonde strace": measure(SONDE, "strace", *only_openat),
+        "strace --seccomp-bpf": measure("strace", "--seccomp-bpf", *only_openat),
+    }, 3 * ROUNDS))
+
+
+def formatting():
+    """Replays on one core, which so also reads the file and writes the text."""
+    run(SONDE, "strace", "--save", "loop", program("byte_loop"), 2_000_000)
+    run(SONDE, "strace", "--save", "tar", "tar", "cf", "/dev/zero", *["/usr/include"] * 4)
+    rates = {}
+    for name in "loop", "tar":
+        lines = run(SONDE, "strace", "--replay", name).stderr.count("\n")
+        replay = ["taskset", "-c", 0, SONDE, "strace", "--replay", name, "-o", "/dev/null"]
+        rates[name] = lines / medians({name: elapsed_ms(replay)})[name] / 1000
+    table("Formatting on one core", ["Saved trace", "Million lines a second"],
+          [[name, f"{rate:.2f}"] for name, rate in rates.items()])
+    target("Microseconds for a line of the loop", 1 / rates["loop"], 0.5)
+
+
+def blocked():
+    def measure():
+        with started(SONDE, "strace", "-e", "read", "cat", stdin=subprocess.PIPE,
+                     stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as tracer:
+            def until_blocked():
+                while not os.read(tracer.stderr.fileno(), 65536).endswith(b"read(0, "):
+                    pass
+
+            until_blocked()
+            time.sleep(random.uniform(0, 0.02))
+            start = time.perf_counter()
+            print(file=tracer.stdin, flush=True)
+            until_blocked()
+            elapsed = time.perf_counter() - start
+            tracer.communicate()
+        return elapsed * 1000
+
+    print("\n### A call that blocks\n")
+    target("Longest wait until it is shown, ms", max(in_turn({"": measure}, 3 * ROUNDS)[""]), 100)
 
 
 def memory_mb(pid):
@@ -236,7 +285,8 @@ def sampling():
 
 def main():
     every = {bench.__name__: bench for bench in
-             [syscalls, volume, start_up, neighbour, redis, library_calls, sampling]}
+             [syscalls, filtered, formatting, blocked, volume, start_up, neighbour, redis,
+              library_calls, sampling]}
     if unknown := set(sys.argv[1:]) - set(every):
         sys.exit(f"no benchmark named {', '.join(unknown)}; there are {', '.join(every)}")
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())

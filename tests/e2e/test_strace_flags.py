@@ -6,15 +6,15 @@ from pathlib import Path
 import pytest
 
 from harness import assert_one_line, run, sonde
-from traces import ADDRESS, TOOLS, counts, differences, trace
+from traces import TOOLS, counts, differences, trace
 
 SCRIPT = ["sh", "-c", "trap : USR1; kill -USR1 $$; echo 'a\1' >/dev/null; cd /nowhere; exit 3"]
 
 
 def without_varying_numbers(text, flags):
     text = re.sub(r"(?<=\")(\\x..){8}(?=\", 8, (GRND|0x1))|(?<=^getrandom\().*", "", text, flags=re.M)
-    # The first call's pointers are into the tracer's own memory.
-    text = re.sub(r"execve\(.*", lambda call: ADDRESS.sub("ADDRESS", call[0]), text, count=1)
+    # The first call is made from the tracer's own code and memory.
+    text = re.sub(r".*execve\(.*", lambda call: re.sub(r"7ff[0-9a-f]{9}", "", call[0]), text, count=1)
     # Pids and times vary in value, and a pid's width moves the padding.
     text = re.sub(r"(kill|getp?pid|set_tid_address)\(.*|si_pid=\d+", "", text)
     return re.sub(r"\d", "0", text) if re.search(r"^-[rtT]|stamps|times", flags) else text

@@ -12,8 +12,9 @@ import pytest
 from harness import run, started, wait_until
 from traces import differences, traced_by_both
 
+# What is left over are lines whose values really differ, such as the free memory in sysinfo.
 LEAST_SHARE = 0.995
-TEXT = "".join(f"line {number * 7919 % 1000} of the text\n" for number in range(2000))
+TEXT = "".join(f"line {number * 7919 % 1000} of the text\n" for number in range(200_000))
 PYTHON = ("import json, os, select, socket; json.dump(sorted(os.listdir('tree')), open('out', 'w')); "
           "a, b = socket.socketpair(); a.sendmsg([b'one', b'two']); select.select([b], [], []); "
           "b.recvmsg(9)")
@@ -29,18 +30,18 @@ PROGRAMS = {
     "du": "du -a tree",
     "stat": "stat tree/text",
     "id": "id",
-    "dd": "dd if=tree/text of=copy bs=512 conv=fsync status=none",
+    "dd": "dd if=tree/text of=copy bs=8192 conv=fsync status=none",
     "find": "find tree -name *.c -newer tree/text",
     "grep": "grep -r 999 tree",
     "sed": "sed s/line/row/w/dev/null tree/text",
     "gzip": "gzip -k tree/text",
-    "xz": "xz -T1 -k tree/text",
+    "xz": "xz -T1 -0 -k tree/text",
     "tar": "tar cf tree.tar tree",
     "git": "git --git-dir=repository log -p",
     "sqlite3": ["sqlite3", "-cmd", "pragma journal_mode=off", "database", SQL],
     "python3": ["/usr/bin/python3", "-I", "-c", PYTHON],
     "perl": ["/usr/bin/perl", "-MFile::Find", "-MPOSIX", "-e", "find(sub { print -s }, 'tree')"],
-    "bash": ["bash", "-c", "for f in tree/*; do [[ -f $f ]] && read -r x < $f; done; type ls"],
+    "bash": ["bash", "-c", "for f in tree/inner/*1.c; do [[ -f $f ]] && read -r x < $f; done; type ls"],
     "static": "/sbin/ldconfig -p",
 }
 
@@ -48,7 +49,7 @@ PROGRAMS = {
 def prepare(directory):
     (directory / "tree/inner").mkdir(parents=True)
     (directory / "tree/text").write_text(TEXT)
-    for number in range(30):
+    for number in range(300):
         (directory / f"tree/inner/{number}.c").write_text(TEXT[:number * 40])
     (directory / "tree/link").symlink_to("text")
     for path in [*directory.glob("tree/**/*"), directory / "tree"]:
@@ -59,7 +60,7 @@ def prepare(directory):
 
 def make_repository():
     git = ["git", "--git-dir=repository", "--work-tree=.", "-c", "user.name=A", "-c", "user.email=a@b"]
-    Path("text").write_text(TEXT)
+    Path("text").write_text(TEXT[:50_000])
     for command in ["init"], ["add", "text"], ["commit", "-m", "Add the text"]:
         run(*git, *command)
 

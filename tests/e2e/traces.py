@@ -9,7 +9,7 @@ from pathlib import Path
 from harness import SONDE, run, sonde
 
 TOOLS = {"strace": ["strace"], "sonde": [SONDE, "strace"]}
-ADDRESS = re.compile(r"\b0x(5[56]|7[ef])[0-9a-f]{10}\b")
+ADDRESS = re.compile(r"\b0x((5[56]|7[ef])[0-9a-f]{10}|c000[0-9a-f]{6})\b")
 TIMES = re.compile(r"\b(si_[us]time|tms_c?[us]time)=\d+( /\* [\d.]+ s \*/)?"
                    r"|\b(ru_[us]time)=\{[^}]*\}")
 RANDOM_BYTES = re.compile(r'(?<=^getrandom\(")(\\x..)+')
@@ -54,7 +54,8 @@ def traced_by_both(*command, flags=(), prepare=None, sort=False, **options):
     a program whose work moves between threads.
     """
     directory = Path("work").resolve()
-    options = {"env": {"PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8", "HOME": str(directory)},
+    options = {"env": {"PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8", "HOME": str(directory),
+                       "PERL_HASH_SEED": "0"},
                "status": None, **options}
     results = {}
     for name, tool in TOOLS.items():
@@ -63,7 +64,7 @@ def traced_by_both(*command, flags=(), prepare=None, sort=False, **options):
         if prepare:
             prepare(directory)
         output = directory.parent / f"{name}.txt"
-        result = run(*tool, "-f", "-o", output, *flags, *command, cwd=directory, **options)
+        result = run("setarch", "-R", *tool, "-f", "-o", output, *flags, *command, cwd=directory, **options)
         assert output.exists(), result.stderr
         threads = by_thread(output.read_text())
         results[name] = [masked(line, threads) for lines in threads.values() for line in lines]

@@ -122,7 +122,7 @@ static void compile_pointer(struct compiler *compiler, const struct type *type,
     uint32_t first = set->step_count;
 
     if ((compiler->compat && !type->portable) || (type->only_verbose && !compiler->style.verbose) ||
-        (compiler->style.shallow && type->element != &type_byte))
+        (compiler->style.shallow && type->element != &type_byte && !type->stack_offset))
         return;
 
     struct capture_step *step = add_step(compiler, step_for(compiler, type));
