@@ -1,4 +1,4 @@
-"""What `sonde strace` does beyond strace: JSON, finer sums, saved traces and the flight recorder."""
+"""What `sonde strace` does beyond strace: JSON, finer sums, saved traces, the flight recorder."""
 
 import json
 import os
@@ -9,12 +9,25 @@ from pathlib import Path
 
 import pytest
 
-from harness import (ROOT, SONDE, assert_one_line, program, run, sonde, sonde_unprivileged, started,
-                     wait_until)
+from harness import (
+    ROOT,
+    SONDE,
+    assert_one_line,
+    program,
+    run,
+    sonde,
+    sonde_unprivileged,
+    started,
+    wait_until,
+)
 from traces import counts, trace
 
-SLEEPER = ["/usr/bin/python3", "-S", "-c",
-           "import time\nfor i in range(100): time.sleep(0.3 if i < 2 else 0.001)"]
+SLEEPER = [
+    "/usr/bin/python3",
+    "-S",
+    "-c",
+    "import time\nfor i in range(100): time.sleep(0.3 if i < 2 else 0.001)",
+]
 
 
 def objects(*arguments, **options):
@@ -26,14 +39,22 @@ def test_json_has_the_fields_that_scripts_rely_on():
     before = time.time()
     events = objects("cat", "a\x1b\"\xe9", "missing", status=1)
     calls = [event for event in events if event["type"] == "syscall"]
-    assert all(before <= call["time"] <= time.time() and call["pid"] == call["tid"] > 0 and
-               call["duration_ns"] > 0 for call in calls)
+    assert all(
+        before <= call["time"] <= time.time()
+        and call["pid"] == call["tid"] > 0
+        and call["duration_ns"] > 0
+        for call in calls
+    )
 
     def first(name, argument):
         return next(call for call in calls if call["name"] == name and argument in call["args"])
 
     opened, missing = first("openat", "a\x1b\"\xe9"), first("openat", "missing")
-    assert (opened["args"][::2], opened["ret"], opened["error"]) == (["AT_FDCWD", "O_RDONLY"], 3, None)
+    assert (opened["args"][::2], opened["ret"], opened["error"]) == (
+        ["AT_FDCWD", "O_RDONLY"],
+        3,
+        None,
+    )
     assert (missing["ret"], missing["error"]) == (-1, "ENOENT")
     assert first("read", "\ufffd" + "x" * 31)["truncated"]
     assert first("newfstatat", {"st_mode": "S_IFREG|0644", "st_size": 41})["ret"] == 0
@@ -47,8 +68,11 @@ def test_json_shows_signals():
 
 
 def test_json_summary_equals_the_table():
-    rows = {row["name"]: (row["calls"], row["errors"]) for row in objects("-c", "true")
-            if row["type"] == "summary" and row["total_ns"] >= row["max_ns"] >= row["min_ns"]}
+    rows = {
+        row["name"]: (row["calls"], row["errors"])
+        for row in objects("-c", "true")
+        if row["type"] == "summary" and row["total_ns"] >= row["max_ns"] >= row["min_ns"]
+    }
     assert rows == counts(sonde("strace", "-c", "true").stderr)
 
 
@@ -72,16 +96,23 @@ def test_sums_for_each_process():
 
 def test_a_process_goes_by_its_latest_name():
     text = sonde("strace", "-cf", "--per-process", "sh", "-c", "/bin/true; :").stderr
-    assert sorted(line.split()[2] for line in text.splitlines()
-                  if line.startswith("Process")) == ["sh:", "true:"]
+    assert sorted(line.split()[2] for line in text.splitlines() if line.startswith("Process")) == [
+        "sh:",
+        "true:",
+    ]
 
 
 @pytest.mark.parametrize("mode", ["-c", "-C"])
 def test_intervals_add_up(mode):
-    rows = [row for row in objects(mode, "--interval", "200ms", "-e", "clock_nanosleep", *SLEEPER)
-            if row["type"] == "summary"]
+    rows = [
+        row
+        for row in objects(mode, "--interval", "200ms", "-e", "clock_nanosleep", *SLEEPER)
+        if row["type"] == "summary"
+    ]
     assert len(rows) >= 2 and sum(row["calls"] for row in rows) == 100
-    assert all(a["time"] + a["interval_ns"] / 1e9 <= b["time"] + 1e-5 for a, b in zip(rows, rows[1:]))
+    assert all(
+        a["time"] + a["interval_ns"] / 1e9 <= b["time"] + 1e-5 for a, b in zip(rows, rows[1:])
+    )
 
 
 def replayed(*flags, path="saved"):
@@ -108,7 +139,10 @@ def test_replay_sums_and_needs_no_root():
 
 def test_the_first_format_still_opens():
     fixture = ROOT / "tests/fixtures/syscalls-v1.data"
-    assert replayed("-f", "-ttt", "-T", path=fixture) == fixture.with_suffix(".txt").read_text().splitlines()
+    assert (
+        replayed("-f", "-ttt", "-T", path=fixture)
+        == fixture.with_suffix(".txt").read_text().splitlines()
+    )
 
 
 def test_a_cut_file_gives_what_it_holds_and_says_so():
@@ -117,7 +151,11 @@ def test_a_cut_file_gives_what_it_holds_and_says_so():
     os.truncate("saved", Path("saved").stat().st_size - 500)
     result = sonde("strace", "--replay", "saved", "-o", "out")
     part = Path("out").read_text().splitlines()
-    assert "cut" in result.stderr and 5 < len(part) < len(whole) and part[:-1] == whole[:len(part) - 1]
+    assert (
+        "cut" in result.stderr
+        and 5 < len(part) < len(whole)
+        and part[:-1] == whole[: len(part) - 1]
+    )
 
 
 def test_a_file_of_another_kind_is_named():
@@ -139,8 +177,19 @@ def test_flight_recorder_holds_the_latest_calls_until_asked():
         tracer.send_signal(signal.SIGUSR1)
         return Path("saved").stat().st_size > 32 and words()
 
-    with started(SONDE, "strace", "--save", "saved", "--keep", "1s", "-e", "write", "cat",
-                 stdin=subprocess.PIPE, stdout=subprocess.PIPE) as tracer:
+    with started(
+        SONDE,
+        "strace",
+        "--save",
+        "saved",
+        "--keep",
+        "1s",
+        "-e",
+        "write",
+        "cat",
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+    ) as tracer:
         say("old")
         time.sleep(1.2)
         say("recent")

@@ -1,4 +1,4 @@
-"""Packaged programs under both tools: with addresses, ids and times masked, the lines are the same."""
+"""Packaged programs under both tools: but for addresses, ids and times, the lines are the same."""
 
 import difflib
 import http.server
@@ -15,9 +15,12 @@ from traces import differences, traced_by_both
 # What is left over are lines whose values really differ, such as the free memory in sysinfo.
 LEAST_SHARE = 0.995
 TEXT = "".join(f"line {number * 7919 % 1000} of the text\n" for number in range(200_000))
-PYTHON = ("import json, os, select, socket; json.dump(sorted(os.listdir('tree')), open('out', 'w')); "
-          "a, b = socket.socketpair(); a.sendmsg([b'one', b'two']); select.select([b], [], []); "
-          "b.recvmsg(9)")
+PYTHON = (
+    "import json, os, select, socket; "
+    "json.dump(sorted(os.listdir('tree')), open('out', 'w'))"
+    "; a, b = socket.socketpair(); a.sendmsg([b'one', b'two']); select.select([b], [], []); "
+    "b.recvmsg(9)"
+)
 SQL = "create table t(a); insert into t values (1), (2); select sum(a) from t;"
 
 PROGRAMS = {
@@ -41,7 +44,11 @@ PROGRAMS = {
     "sqlite3": ["sqlite3", "-cmd", "pragma journal_mode=off", "database", SQL],
     "python3": ["/usr/bin/python3", "-I", "-c", PYTHON],
     "perl": ["/usr/bin/perl", "-MFile::Find", "-MPOSIX", "-e", "find(sub { print -s }, 'tree')"],
-    "bash": ["bash", "-c", "for f in tree/inner/*1.c; do [[ -f $f ]] && read -r x < $f; done; type ls"],
+    "bash": [
+        "bash",
+        "-c",
+        "for f in tree/inner/*1.c; do [[ -f $f ]] && read -r x < $f; done; type ls",
+    ],
     "static": "/sbin/ldconfig -p",
 }
 
@@ -50,7 +57,7 @@ def prepare(directory):
     (directory / "tree/inner").mkdir(parents=True)
     (directory / "tree/text").write_text(TEXT)
     for number in range(300):
-        (directory / f"tree/inner/{number}.c").write_text(TEXT[:number * 40])
+        (directory / f"tree/inner/{number}.c").write_text(TEXT[: number * 40])
     (directory / "tree/link").symlink_to("text")
     for path in [*directory.glob("tree/**/*"), directory / "tree"]:
         os.utime(path, (10**9, 10**9), follow_symlinks=False)
@@ -59,7 +66,15 @@ def prepare(directory):
 
 
 def make_repository():
-    git = ["git", "--git-dir=repository", "--work-tree=.", "-c", "user.name=A", "-c", "user.email=a@b"]
+    git = [
+        "git",
+        "--git-dir=repository",
+        "--work-tree=.",
+        "-c",
+        "user.name=A",
+        "-c",
+        "user.email=a@b",
+    ]
     Path("text").write_text(TEXT[:50_000])
     for command in ["init"], ["add", "text"], ["commit", "-m", "Add the text"]:
         run(*git, *command)
@@ -70,7 +85,9 @@ def assert_nearly_the_same(expected, actual):
     same = sum(block.size for block in matcher.get_matching_blocks())
     assert len(expected) > 20
     if same < LEAST_SHARE * max(len(expected), len(actual)):
-        pytest.fail(f"{same} of {len(expected)} lines\n{differences(expected, actual)}", pytrace=False)
+        pytest.fail(
+            f"{same} of {len(expected)} lines\n{differences(expected, actual)}", pytrace=False
+        )
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
@@ -78,16 +95,34 @@ def test_program(name):
     if name == "git":
         make_repository()
     command = PROGRAMS[name]
-    assert_nearly_the_same(*traced_by_both(*(command.split() if isinstance(command, str) else command),
-                                           prepare=prepare))
+    assert_nearly_the_same(
+        *traced_by_both(
+            *(command.split() if isinstance(command, str) else command), prepare=prepare
+        )
+    )
 
 
 def test_go_program():
-    """Go's runtime spins and signals by the clock, so only the program's own calls can be compared."""
-    assert_nearly_the_same(*traced_by_both(
-        "shfmt", "-f", "tree", "tree/text", prepare=prepare,
-        flags=["-e", "%file,read,write,close,getdents64,fcntl,rt_sigaction", "-e", "signal=none",
-               "-e", "status=successful,failed", "-qq"], sort=True))
+    """Go's runtime spins and signals by the clock, so only the program's own calls compare."""
+    assert_nearly_the_same(
+        *traced_by_both(
+            "shfmt",
+            "-f",
+            "tree",
+            "tree/text",
+            prepare=prepare,
+            flags=[
+                "-e",
+                "%file,read,write,close,getdents64,fcntl,rt_sigaction",
+                "-e",
+                "signal=none",
+                "-e",
+                "status=successful,failed",
+                "-qq",
+            ],
+            sort=True,
+        )
+    )
 
 
 def test_curl_on_loopback():
@@ -98,8 +133,12 @@ def test_curl_on_loopback():
     with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         # How often it polls depends on how soon the answer comes.
-        lines = traced_by_both("curl", "-s", f"http://127.0.0.1:{server.server_port}/",
-                               flags=["-e", "!poll,rt_sigaction"])
+        lines = traced_by_both(
+            "curl",
+            "-s",
+            f"http://127.0.0.1:{server.server_port}/",
+            flags=["-e", "!poll,rt_sigaction"],
+        )
         server.shutdown()
     assert any(line.startswith("sendto(") and "GET / HTTP" in line for line in lines[1])
     assert_nearly_the_same(*lines)

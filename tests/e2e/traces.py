@@ -10,8 +10,9 @@ from harness import SONDE, run, sonde
 
 TOOLS = {"strace": ["strace"], "sonde": [SONDE, "strace"]}
 ADDRESS = re.compile(r"\b0x((5[56]|7[ef])[0-9a-f]{10}|c000[0-9a-f]{6})\b")
-TIMES = re.compile(r"\b(si_[us]time|tms_c?[us]time)=\d+( /\* [\d.]+ s \*/)?"
-                   r"|\b(ru_[us]time)=\{[^}]*\}")
+TIMES = re.compile(
+    r"\b(si_[us]time|tms_c?[us]time)=\d+( /\* [\d.]+ s \*/)?" r"|\b(ru_[us]time)=\{[^}]*\}"
+)
 RANDOM_BYTES = re.compile(r'(?<=^getrandom\(")(\\x..)+')
 
 
@@ -33,7 +34,7 @@ def by_thread(text):
         tid, rest = line.split(None, 1)
         lines = threads.setdefault(int(tid), [])
         if (resumed := re.match(r"<\.\.\. \w+ resumed>", rest)) and lines:
-            rest = lines.pop().removesuffix(" <unfinished ...>") + rest[resumed.end():]
+            rest = lines.pop().removesuffix(" <unfinished ...>") + rest[resumed.end() :]
         lines.append(squeezed(rest))
     return threads
 
@@ -50,13 +51,20 @@ def masked(line, ids):
 def traced_by_both(*command, flags=(), prepare=None, sort=False, **options):
     """Each tool's lines, thread after thread, with addresses, ids and times masked.
 
-    The command runs in the same, fresh directory for each, which `prepare` may fill. `sort` is for
-    a program whose work moves between threads.
+    The command runs in the same, fresh directory for each, which `prepare` may fill.
+    `sort` is for a program whose work moves between threads.
     """
     directory = Path("work").resolve()
-    options = {"env": {"PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8", "HOME": str(directory),
-                       "PERL_HASH_SEED": "0"},
-               "status": None, **options}
+    options = {
+        "env": {
+            "PATH": os.environ["PATH"],
+            "LC_ALL": "C.UTF-8",
+            "HOME": str(directory),
+            "PERL_HASH_SEED": "0",
+        },
+        "status": None,
+        **options,
+    }
     results = {}
     for name, tool in TOOLS.items():
         shutil.rmtree(directory, ignore_errors=True)
@@ -64,7 +72,9 @@ def traced_by_both(*command, flags=(), prepare=None, sort=False, **options):
         if prepare:
             prepare(directory)
         output = directory.parent / f"{name}.txt"
-        result = run("setarch", "-R", *tool, "-f", "-o", output, *flags, *command, cwd=directory, **options)
+        result = run(
+            "setarch", "-R", *tool, "-f", "-o", output, *flags, *command, cwd=directory, **options
+        )
         assert output.exists(), result.stderr
         threads = by_thread(output.read_text())
         results[name] = [masked(line, threads) for lines in threads.values() for line in lines]
@@ -80,5 +90,8 @@ def differences(expected, actual):
 def counts(table):
     """{name: (calls, errors)} from the table of -c, without the total."""
     rows = [line.split() for line in table.splitlines() if re.match(r" *\d+\.\d\d ", line)]
-    return {row[-1]: (int(row[3]), int(row[4]) if len(row) == 6 else 0)
-            for row in rows if row[-1] != "total"}
+    return {
+        row[-1]: (int(row[3]), int(row[4]) if len(row) == 6 else 0)
+        for row in rows
+        if row[-1] != "total"
+    }

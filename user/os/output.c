@@ -36,6 +36,19 @@ static void make_private(int fd, const char *path)
         log_with_error(errno, "warning: others may be able to read %s: %m", path);
 }
 
+/* A FIFO opens only once it has a reader, and the user must be able to give up on that. */
+static int wait_for_reader(const char *path, int flags)
+{
+    sigset_t none, previous;
+
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, &previous);
+
+    int fd = open(path, flags, PRIVATE_MODE);
+    sigprocmask(SIG_SETMASK, &previous, NULL);
+    return fd;
+}
+
 static int open_file(const char *path, bool append)
 {
     int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | (append ? O_APPEND : O_TRUNC);
@@ -45,7 +58,9 @@ static int open_file(const char *path, bool append)
     if (fd >= 0) {
         give_to_sudo_user(fd, path);
     } else if (errno == EEXIST) {
-        fd = open(path, flags, PRIVATE_MODE);
+        fd = open(path, flags | O_NONBLOCK, PRIVATE_MODE);
+        if (fd < 0 && errno == ENXIO)
+            fd = wait_for_reader(path, flags);
         if (fd >= 0 && !append)
             make_private(fd, path);
     }

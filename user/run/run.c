@@ -26,11 +26,6 @@ struct session {
     int own_signal; /* what sonde sent the command on its own account, or 0 */
 };
 
-static int call_optional(int (*step)(struct record_sink *), struct record_sink *sink)
-{
-    return step ? step(sink) : 0;
-}
-
 static int hold_child(struct session *session)
 {
     struct target *target = &session->run->target;
@@ -59,16 +54,6 @@ static int attach(struct session *session)
     return error;
 }
 
-/* Opening or writing an output can wait for ever on its reader. */
-static int call_interruptibly(int (*step)(struct record_sink *), struct record_sink *sink)
-{
-    waiter_allow_interrupts(true);
-
-    int error = call_optional(step, sink);
-    waiter_allow_interrupts(false);
-    return error;
-}
-
 static int send_clock(struct record_sink *sink)
 {
     struct clock_record clock = {
@@ -81,8 +66,7 @@ static int send_clock(struct record_sink *sink)
 
 static int start(struct session *session)
 {
-    int error =
-        call_interruptibly(session->sink->start, session->sink) ?: send_clock(session->sink);
+    int error = sink_step(session->sink, start) ?: send_clock(session->sink);
 
     if (error)
         return error;
@@ -125,9 +109,9 @@ static int poll_once(struct session *session)
     struct probe *probe = session->probe;
     int error = 0;
 
-    if (probe->ops->poll && !(sink->congested && sink->congested(sink)))
+    if (probe->ops->poll && !sink_step(sink, congested))
         error = probe->ops->poll(probe, &session->tally.sink);
-    return error ?: call_optional(sink->flush, sink);
+    return error ?: sink_step(sink, flush);
 }
 
 static int poll_until_stopped(struct session *session)
@@ -169,7 +153,9 @@ static int observe(struct session *session)
         return error;
 
     waiter_forget_requests(&session->waiter);
-    error = call_interruptibly(session->sink->finish, session->sink);
+    waiter_allow_interrupts(true);
+    error = sink_step(session->sink, finish);
+    waiter_allow_interrupts(false);
     tally_report(&session->tally);
     return error;
 }
