@@ -27,6 +27,7 @@ void run_cases(void)
     FAKE(7, keyctl, KEYCTL_READ, 77, "secret", 2);
     FAKE(0, keyctl, KEYCTL_INSTANTIATE, 77, "secret", 6, -4);
     FAKE(0, keyctl, KEYCTL_INSTANTIATE_IOV, 77, payload, 2, -4);
+    FAKE(0, keyctl, KEYCTL_INSTANTIATE_IOV, 77, payload, 1, -4);
     FAKE(0, keyctl, KEYCTL_REJECT, 77, 30, 13, -4);
     FAKE(6, keyctl, KEYCTL_DH_COMPUTE, BAD, "shared", 6, NULL);
     FAKE(0, keyctl, KEYCTL_PKEY_QUERY, 77, 0, "enc=raw", BAD);

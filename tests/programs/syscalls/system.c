@@ -43,7 +43,7 @@ static void kernels_and_modules(void)
     FAKE(-22, reboot, 1, LINUX_REBOOT_MAGIC2C, LINUX_REBOOT_CMD_RESTART2, BAD);
     FAKE(-22, reboot, LINUX_REBOOT_MAGIC2, LINUX_REBOOT_MAGIC1, 0);
     FAKE(0, init_module, BAD, -1L, "debug=1");
-    FAKE(0, finit_module, 5, "", -1);
+    FAKE(0, finit_module, 5, "debug=1", -1);
     FAKE(0, finit_module, -1, BAD, 8);
     FAKE(0, delete_module, "module", -1);
     FAKE(0, delete_module, NULL, 0);
