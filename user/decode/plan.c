@@ -108,7 +108,8 @@ static struct capture_step step_for(const struct compiler *compiler, const struc
         .count = is_single ? (struct quantity)FIXED(1) : type->count,
         .capacity = type->capacity,
         .unit = unit,
-        .limit = LESSER(limit, CAPTURE_CALL_LIMIT / unit),
+        .limit = LESSER(limit > type->least_copied ? limit : type->least_copied,
+                        CAPTURE_CALL_LIMIT / unit),
         .shape = type->shape,
         .argument = compiler->argument,
     };
