@@ -1,6 +1,159 @@
 /* Ioctls on sockets. */
+#include <stdio.h>
+#include <sys/socket.h>
+
+#include <asm/sockios.h>
+#include <linux/if.h>
+#include <linux/if_arp.h>
+#include <linux/sockios.h>
+
 #include "decode/family/ioctl.h"
+#include "decode/family/socket_types.h"
+
+static const struct constants interface_flags =
+    CONSTANTS("IFF_???", SYM(IFF_UP), SYM(IFF_BROADCAST), SYM(IFF_DEBUG), SYM(IFF_LOOPBACK),
+              SYM(IFF_POINTOPOINT), SYM(IFF_NOTRAILERS), SYM(IFF_RUNNING), SYM(IFF_NOARP),
+              SYM(IFF_PROMISC), SYM(IFF_ALLMULTI), SYM(IFF_MASTER), SYM(IFF_SLAVE),
+              SYM(IFF_MULTICAST), SYM(IFF_PORTSEL), SYM(IFF_AUTOMEDIA), SYM(IFF_DYNAMIC));
+
+static void describe_hardware_address(struct call *call, const struct value *value)
+{
+    const struct sockaddr *address = value->bytes;
+    bool is_ethernet = address->sa_family == ARPHRD_ETHER || address->sa_family == ARPHRD_LOOPBACK;
+
+    emit_open_struct(&call->emitter);
+    describe_member(call, "sa_family", ENUM(hardware_types), address->sa_family);
+    emit_field(&call->emitter, "sa_data");
+
+    size_t size = is_ethernet ? IFHWADDRLEN : sizeof(address->sa_data);
+    char text[3 * sizeof(address->sa_data) + 1];
+
+    for (size_t i = 0; i < size; i++)
+        snprintf(text + 3 * i, 4, "%02x:", (unsigned char)address->sa_data[i]);
+    text[3 * size - 1] = 0;
+    if (call->emitter.style.constants == CONSTANTS_BY_NAME)
+        emit_word(&call->emitter, text);
+    else
+        emit_binary(&call->emitter, address->sa_data, sizeof(address->sa_data), false);
+    if (call->emitter.style.constants == CONSTANTS_VERBOSE)
+        emit_comment(&call->emitter, "%s", text);
+    emit_close(&call->emitter);
+}
+
+static const struct type type_hardware_address =
+    OPAQUE_STRUCT(describe_hardware_address, struct sockaddr);
+
+/* The first field is the question, and the second the kernel's answer. */
+static void describe_query(struct call *call, const struct value *question)
+{
+    const struct type *type = question->type;
+    struct value answer = *question;
+
+    answer.bytes = call_memory(call, CAPTURED_AT_EXIT, call->args[2], type->size);
+    emit_open_struct(&call->emitter);
+    describe_field(call, question, &type->fields[0]);
+    call_split(call);
+    if (answer.bytes && !call->failed)
+        describe_field(call, &answer, &type->fields[1]);
+    emit_close(&call->emitter);
+}
+
+static void describe_request(struct call *call, const struct value *pointer)
+{
+    describe_as(call, IN(pointer->type->element), pointer->bits);
+}
+
+/* clang-format off */
+#define NAME NAMED_FIELD("ifr_name", struct ifreq, ifr_name, &type_chars)
+#define INDEX NAMED_FIELD("ifr_ifindex", struct ifreq, ifr_ifindex, &type_interface_index)
+#define REQUEST(function, ...) (&(const struct type)CUSTOM_STRUCT(function, struct ifreq, __VA_ARGS__))
+#define QUERY(...) POINTER(describe_request, AT_BOTH, REQUEST(describe_query, __VA_ARGS__))
+#define GET(member, type) QUERY(NAME, NAMED_FIELD(#member, struct ifreq, member, type))
+#define SET(member, type) \
+    IN(REQUEST(describe_struct, NAME, NAMED_FIELD(#member, struct ifreq, member, type)))
+/* clang-format on */
 
 const struct syscall_variant socket_ioctls[] = {
+    IOCTL(FIOSETOWN, IN(&type_int, .portable = true)),
+    IOCTL(SIOCSPGRP, IN(&type_int, .portable = true)),
+    IOCTL(SIOCSIFENCAP, IN(&type_int, .portable = true)),
+    IOCTL(FIOGETOWN, OUT(&type_int, .portable = true)),
+    IOCTL(SIOCGPGRP, OUT(&type_int, .portable = true)),
+    IOCTL(SIOCATMARK, OUT(&type_int, .portable = true)),
+    IOCTL(SIOCGIFENCAP, OUT(&type_int, .portable = true)),
+    IOCTL(SIOCOUTQNSD, OUT(&type_int, .portable = true)),
+    IOCTL(SIOCGIFFLAGS, GET(ifr_flags, FLAGS(interface_flags))),
+    IOCTL(SIOCSIFFLAGS, SET(ifr_flags, FLAGS(interface_flags))),
+    IOCTL(SIOCGIFADDR, GET(ifr_addr, &type_inline_socket_address)),
+    IOCTL(SIOCSIFADDR, SET(ifr_addr, &type_inline_socket_address)),
+    IOCTL(SIOCGIFDSTADDR, GET(ifr_dstaddr, &type_inline_socket_address)),
+    IOCTL(SIOCSIFDSTADDR, SET(ifr_dstaddr, &type_inline_socket_address)),
+    IOCTL(SIOCGIFBRDADDR, GET(ifr_broadaddr, &type_inline_socket_address)),
+    IOCTL(SIOCSIFBRDADDR, SET(ifr_broadaddr, &type_inline_socket_address)),
+    IOCTL(SIOCGIFNETMASK, GET(ifr_netmask, &type_inline_socket_address)),
+    IOCTL(SIOCSIFNETMASK, SET(ifr_netmask, &type_inline_socket_address)),
+    IOCTL(SIOCGIFMETRIC, GET(ifr_metric, &type_int)),
+    IOCTL(SIOCSIFMETRIC, SET(ifr_metric, &type_int)),
+    IOCTL(SIOCGIFMTU, GET(ifr_mtu, &type_int)),
+    IOCTL(SIOCSIFMTU, SET(ifr_mtu, &type_int)),
+    IOCTL(SIOCGIFTXQLEN, GET(ifr_qlen, &type_int)),
+    IOCTL(SIOCSIFTXQLEN, SET(ifr_qlen, &type_int)),
+    IOCTL(SIOCGIFSLAVE, GET(ifr_slave, &type_chars)),
+    IOCTL(SIOCSIFSLAVE, SET(ifr_slave, &type_chars)),
+    IOCTL(SIOCGIFHWADDR, GET(ifr_hwaddr, &type_hardware_address)),
+    IOCTL(SIOCSIFHWADDR, SET(ifr_hwaddr, &type_hardware_address)),
+    IOCTL(SIOCADDMULTI, SET(ifr_hwaddr, &type_hardware_address)),
+    IOCTL(SIOCDELMULTI, SET(ifr_hwaddr, &type_hardware_address)),
+    IOCTL(SIOCSIFHWBROADCAST, SET(ifr_hwaddr, &type_hardware_address)),
+    IOCTL(SIOCSIFNAME, SET(ifr_newname, &type_chars)),
+    IOCTL(SIOCGIFINDEX, GET(ifr_ifindex, &type_int)),
+    IOCTL(SIOCGIFNAME, QUERY(INDEX, NAME)),
+    IOCTL(SIOCBRADDIF, IN(REQUEST(describe_struct, INDEX))),
+    IOCTL(SIOCBRDELIF, IN(REQUEST(describe_struct, INDEX))),
+    IOCTL(SIOCBRADDBR, &type_string),
+    IOCTL(SIOCBRDELBR, &type_string),
+    IOCTL(SIOCGIFCONF, &type_address),
+    IOCTL(SIOCGIFMAP, &type_address),
+    IOCTL(SIOCSIFMAP, &type_address),
+    IOCTL(SIOCGSTAMP_OLD, &type_hex),
+    IOCTL(SIOCGSTAMPNS_OLD, &type_hex),
+    IOCTL(SIOCADDRT, &type_hex),
+    IOCTL(SIOCDELRT, &type_hex),
+    IOCTL(SIOCRTMSG, &type_hex),
+    IOCTL(SIOCSIFLINK, &type_hex),
+    IOCTL(SIOCGIFMEM, &type_hex),
+    IOCTL(SIOCSIFMEM, &type_hex),
+    IOCTL(SIOCSIFPFLAGS, &type_hex),
+    IOCTL(SIOCGIFPFLAGS, &type_hex),
+    IOCTL(SIOCDIFADDR, &type_hex),
+    IOCTL(SIOCGIFCOUNT, &type_hex),
+    IOCTL(SIOCGIFBR, &type_hex),
+    IOCTL(SIOCSIFBR, &type_hex),
+    IOCTL(SIOCETHTOOL, &type_hex),
+    IOCTL(SIOCGMIIPHY, &type_hex),
+    IOCTL(SIOCGMIIREG, &type_hex),
+    IOCTL(SIOCSMIIREG, &type_hex),
+    IOCTL(SIOCWANDEV, &type_hex),
+    IOCTL(SIOCGSKNS, &type_hex),
+    IOCTL(SIOCDARP, &type_hex),
+    IOCTL(SIOCGARP, &type_hex),
+    IOCTL(SIOCSARP, &type_hex),
+    IOCTL(SIOCDRARP, &type_hex),
+    IOCTL(SIOCGRARP, &type_hex),
+    IOCTL(SIOCSRARP, &type_hex),
+    IOCTL(SIOCADDDLCI, &type_hex),
+    IOCTL(SIOCDELDLCI, &type_hex),
+    IOCTL(SIOCGIFVLAN, &type_hex),
+    IOCTL(SIOCSIFVLAN, &type_hex),
+    IOCTL(SIOCBONDENSLAVE, &type_hex),
+    IOCTL(SIOCBONDRELEASE, &type_hex),
+    IOCTL(SIOCBONDSETHWADDR, &type_hex),
+    IOCTL(SIOCBONDSLAVEINFOQUERY, &type_hex),
+    IOCTL(SIOCBONDINFOQUERY, &type_hex),
+    IOCTL(SIOCBONDCHANGEACTIVE, &type_hex),
+    IOCTL(SIOCSHWTSTAMP, &type_hex),
+    IOCTL(SIOCGHWTSTAMP, &type_hex),
+    IOCTL(SIOCPROTOPRIVATE, &type_hex),
+    IOCTL(SIOCDEVPRIVATE, &type_hex),
     {},
 };

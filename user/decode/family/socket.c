@@ -1,51 +1,68 @@
 /* Making and connecting sockets. */
+#include <netinet/in.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 
 #include "decode/families.h"
-#include "decode/scalars.h"
+#include "decode/family/socket_types.h"
 
-#define SOCKET_KIND_MASK 0xf
+#define SOCKET_KIND_MASK 0xfU
 
-static const struct constants families =
-    CONSTANTS("AF_???", SYM(AF_UNSPEC), SYM(AF_UNIX), SYM(AF_INET), SYM(AF_INET6), SYM(AF_NETLINK),
-              SYM(AF_PACKET));
-static const struct constants socket_types =
-    CONSTANTS("SOCK_???", SYM_IN(SOCKET_KIND_MASK, SOCK_STREAM),
-              SYM_IN(SOCKET_KIND_MASK, SOCK_DGRAM), SYM_IN(SOCKET_KIND_MASK, SOCK_RAW),
-              SYM_IN(SOCKET_KIND_MASK, SOCK_SEQPACKET), SYM(SOCK_CLOEXEC), SYM(SOCK_NONBLOCK));
+static const struct constants socket_kinds =
+    CONSTANTS(NULL, SYM(SOCK_STREAM), SYM(SOCK_DGRAM), SYM(SOCK_RAW), SYM(SOCK_RDM),
+              SYM(SOCK_SEQPACKET), SYM(SOCK_DCCP), SYM(SOCK_PACKET));
+static const struct constants socket_flags =
+    CONSTANTS("SOCK_???", SYM(SOCK_CLOEXEC), SYM(SOCK_NONBLOCK));
+static const struct constants shutdown_modes =
+    CONSTANTS("SHUT_???", SYM(SHUT_RD), SYM(SHUT_WR), SYM(SHUT_RDWR));
 
-static void describe_socket_address(struct call *call, const struct value *pointer)
+static void describe_socket_kind(struct call *call, const struct value *value)
 {
-    if (!pointer_begin(call, pointer))
-        return;
+    uint64_t kind = value->bits & SOCKET_KIND_MASK;
 
-    size_t size =
-        LESSER(pointer_count(call, pointer, CAPTURED_AT_ENTRY), sizeof(struct sockaddr_storage));
-    const struct sockaddr *address = call_memory(call, CAPTURED_AT_ENTRY, pointer->bits, size);
-    if (!address || size < sizeof(address->sa_family)) {
-        describe_unreadable(call, pointer->bits);
+    if (!constant_name(&socket_kinds, kind)) {
+        emit_flags(&call->emitter, &socket_flags, value->bits);
         return;
     }
-
-    const char *data = (const char *)address + sizeof(address->sa_family);
-    bool is_path = address->sa_family == AF_UNIX;
-
-    size -= sizeof(address->sa_family);
-    emit_open_struct(&call->emitter);
-    describe_member(call, "sa_family", ENUM(families), address->sa_family);
-    emit_field(&call->emitter, is_path ? "sun_path" : "sa_data");
-    emit_string(&call->emitter, data, is_path ? strnlen(data, size) : size, false);
+    emit_open_phrase(&call->emitter, "|");
+    emit_enum(&call->emitter, &socket_kinds, kind);
+    if (value->bits != kind)
+        emit_flags(&call->emitter, &socket_flags, value->bits - kind);
     emit_close(&call->emitter);
 }
 
+static void describe_protocol(struct call *call, const struct value *value)
+{
+    uint32_t family = call->args[0];
+
+    if (family == AF_INET || family == AF_INET6) {
+        describe_as(call, ENUM(ip_protocols), value->bits);
+    } else if (family == AF_NETLINK) {
+        describe_as(call, ENUM(netlink_protocols), value->bits);
+    } else if (family == AF_PACKET) {
+        emit_open_function(&call->emitter, "htons");
+        emit_enum(&call->emitter, &ethernet_protocols, ntohs(value->bits));
+        emit_close(&call->emitter);
+    } else {
+        emit_unsigned(&call->emitter, value->bits);
+    }
+}
+
 const struct syscall_row socket_rows[] = {
-    {"socket", CLASS_NETWORK, {ENUM(families), FLAGS(socket_types), &type_uint}, &type_fd},
-    {"connect",
+    {"socket",
      CLASS_NETWORK,
-     {&type_fd,
-      POINTER(describe_socket_address, AT_ENTRY, &type_byte, .count = INT_ARG(2),
-              .limit = sizeof(struct sockaddr_storage), .portable = true),
-      &type_int}},
+     {ENUM(address_families), TYPE(describe_socket_kind, 4), TYPE(describe_protocol)},
+     &type_fd},
+    {"socketpair",
+     CLASS_NETWORK,
+     {ENUM(address_families), TYPE(describe_socket_kind, 4), &type_unsigned,
+      ARRAY_OF(AT_EXIT, &type_fd, FIXED(2), .limit = 2, .portable = true)}},
+    {"bind", CLASS_NETWORK, {&type_fd, GIVEN_ADDRESS(2)}},
+    {"connect", CLASS_NETWORK, {&type_fd, GIVEN_ADDRESS(2)}},
+    {"listen", CLASS_NETWORK, {&type_fd, &type_int}},
+    {"accept", CLASS_NETWORK, {&type_fd, RETURNED_ADDRESS(2)}, &type_fd},
+    {"accept4", CLASS_NETWORK, {&type_fd, RETURNED_ADDRESS(2), FLAGS(socket_flags)}, &type_fd},
+    {"getsockname", CLASS_NETWORK, {&type_fd, RETURNED_ADDRESS(2)}},
+    {"getpeername", CLASS_NETWORK, {&type_fd, RETURNED_ADDRESS(2)}},
+    {"shutdown", CLASS_NETWORK, {&type_fd, ENUM(shutdown_modes)}},
     {},
 };
