@@ -189,7 +189,8 @@ void dump_add(struct strbuf *out, const struct selection *selection, const struc
         !contains(list_for(selection, transfer), (int)call->args[0]))
         return;
 
-    struct dump dump = {out, call, transfer->reads ? CAPTURED_AT_EXIT : CAPTURED_AT_ENTRY};
+    bool at_exit = transfer->reads || transfer->layout == MESSAGES;
+    struct dump dump = {out, call, at_exit ? CAPTURED_AT_EXIT : CAPTURED_AT_ENTRY};
     /* A write shows all that was offered, whatever was taken. */
     uint64_t most = transfer->reads ? (uint64_t)call->result : UINT64_MAX;
 
