@@ -62,7 +62,7 @@ static const struct type type_whole_iovec = CUSTOM_STRUCT(
 
 #define CONTROL(when)                                                                              \
     POINTER(describe_control_messages, when, &type_byte, .limit = CONTROL_LIMIT,                   \
-            .count = MEMBER(struct msghdr, msg_controllen))
+            .descriptors = SHAPE_CONTROL_MESSAGES, .count = MEMBER(struct msghdr, msg_controllen))
 #define HEADER(when)                                                                               \
     STRUCT(struct msghdr,                                                                          \
            FIELD(struct msghdr, msg_name,                                                          \
