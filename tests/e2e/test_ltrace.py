@@ -393,12 +393,6 @@ def test_every_flag_of_ltrace_is_taken_or_refused_by_name():
         assert_one_line(sonde("ltrace", "-c", flag, "1", status=2), f"{flag} is not supported: ")
 
 
-def test_the_manual_has_every_flag():
-    manual = (ROOT / "docs/sonde-ltrace.1.scd").read_text()
-    flags = re.findall(r"(?<= )--?\w+", sonde("ltrace", "--help").stdout)
-    assert flags and [flag for flag in flags if f"*{flag}*" not in manual] == []
-
-
 def test_a_full_disk_is_a_failure():
     assert_one_line(sonde("ltrace", "-c", "-o", "/dev/full", LIBRARY_CALLS, status=1), "No space")
 

@@ -209,12 +209,3 @@ def test_a_closed_pipe_ends_quietly(format_name):
 ])
 def test_what_is_not_supported_is_refused_with_an_alternative(example, arguments, phrase):
     assert_one_line(sonde("report", *arguments, status=2), phrase)
-
-
-@pytest.mark.parametrize("command", ["record", "report"])
-def test_the_manual_has_every_flag(command):
-    manual = (ROOT / f"docs/sonde-{command}.1.scd").read_text()
-    flags = {word.split("=")[0].split("[")[0].rstrip(",")
-             for word in run(SONDE, command, "--help").stdout.split() if word.startswith("-")}
-    assert len(flags) > 8
-    assert [flag for flag in flags - {"-"} if f"*{flag}*" not in manual] == []

@@ -150,7 +150,7 @@ def test_a_signal_interrupts_a_call(behaviour, ending):
         os.kill(child_of(tracer), signal.SIGUSR1)
         assert tracer.wait() == 0
     lines = [squeezed(line) for line in output().splitlines()[:-1]]
-    assert lines[-len(ending) :] == ending
+    assert lines[-len(ending):] == ending
     assert re.fullmatch(
         r"read\(3, 0x\w+, 1\) = \? ERESTARTSYS \(To be restarted if SA_RESTART .*",
         lines[-len(ending) - 2],

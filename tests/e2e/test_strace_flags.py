@@ -106,7 +106,7 @@ def test_text_is_straces(flags):
 def test_table_is_straces(flags):
     def shape(tool):
         table = run(*tool, "-cw", *flags.split(), "cat", "/nowhere", status=1).stderr
-        lines = table[table.index("\n") + 1 :].splitlines()
+        lines = table[table.index("\n") + 1:].splitlines()
         rows = [re.sub(r" *\d+(\.\d+)?", lambda match: "#" * len(match[0]), line) for line in lines]
         return rows if "name" in flags else sorted(rows)
 

@@ -34,7 +34,7 @@ def by_thread(text):
         tid, rest = line.split(None, 1)
         lines = threads.setdefault(int(tid), [])
         if (resumed := re.match(r"<\.\.\. \w+ resumed>", rest)) and lines:
-            rest = lines.pop().removesuffix(" <unfinished ...>") + rest[resumed.end() :]
+            rest = lines.pop().removesuffix(" <unfinished ...>") + rest[resumed.end():]
         lines.append(squeezed(rest))
     return threads
 
