@@ -195,7 +195,38 @@ call changed is {"before", "after"}. A byte that is not UTF-8 becomes U+FFFD; wi
 
 # LEFT UNDECODED
 
-UNDECODED
+Every call has its name and its arguments. A flag newer than strace 6.1 is a
+number, as it is there. These go less deep than strace:
+
+*ioctl*
+	The common terminal, file, block, namespace and socket requests are decoded.
+	Any other prints as \_IOC(...). FS_IOC_FIEMAP shows only its header.
+
+*Sockets*
+	Addresses are decoded for UNIX, INET, INET6, NETLINK, PACKET and VSOCK. An
+	interface other than lo is a number. Options are named for the SOCKET, IP,
+	IPV6, TCP, UDP, PACKET, NETLINK and TLS levels; filters, multicast groups and
+	packet rings are bytes. At most 4096 bytes of an option and 20 KiB of control
+	messages are copied.
+
+*Netlink*
+	Headers are shown only where the call itself gives a netlink address.
+	Payloads are hexadecimal, and each protocol's own types are numbers.
+
+*Shown as an address*
+	bpf's attributes, seccomp's filter, the argument of io_uring_register, the
+	iovecs of io_submit, keyctl's DH and PKEY parameters, and ptrace's register
+	sets, except those of PTRACE_GETREGS and PTRACE_SETREGS.
+
+*In part*
+	perf_event_open stops after its flags, clone3 after 88 bytes, and statmount
+	before its option arrays and id maps. The cell calls and pidfd_configure show
+	six numbers.
+
+*32-bit calls*
+	Names, numbers, strings and buffers are right. A structure with its own 32-bit
+	layout is an address. socketcall and ipc print as the call that they stand
+	for, but filters and summaries know them only by their own names and classes.
 
 # SEE ALSO
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, SONDE, TIMEOUT, assert_one_line, run, sonde, started
+from harness import ROOT, SONDE, TIMEOUT, assert_one_line, sonde, started
 from profiles import folded, parse_folded, parse_rows, rows, samples_in
 
 # Written by the first release of the format. It must stay readable, so never record it again.
