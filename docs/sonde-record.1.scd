@@ -59,7 +59,8 @@ command only sets how long the run lasts.
 	Sample everything on every CPU, except sonde and idle time.
 
 *-G*, *--cgroup* _PATH_
-	Sample a v2 cgroup and its descendants. A process that is moved in and
+	Sample a v2 cgroup and its descendants. Linux 6.1 needs some controller
+	enabled in that hierarchy. A process that is moved in and
 	exits within a second, without an exec, may have frames with no name.
 	*sonde*(1) has the other targets.
 

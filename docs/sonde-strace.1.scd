@@ -75,7 +75,27 @@ With a filter on status or time, a call is shown only once it has ended.
 *--raw* _LIST_
 	Show these calls' arguments as plain numbers.
 
-DESCRIPTORS
+# DESCRIPTORS AND PATHS
+
+*-y*, *-yy*, *--decode-fds*[=_LIST_]
+	Show what each descriptor refers to, as in 3</etc/passwd>. It is looked up in
+	the kernel, at the call. _LIST_ holds *path* (as *-y*), *socket*, *dev* and
+	*pidfd*; *-yy* is all of them. In JSON such an argument is an object with *fd*
+	and *path*. A path past 4096 bytes begins with "...".
+
+*-P*, *--trace-path* _PATH_
+	Only calls that name _PATH_, or that use or return a descriptor for it. It
+	may be repeated. A directory stands for all below it too. In a glob,
+	wildcards do not cross a slash, and one without a slash, such as '\*.conf',
+	matches in any directory. A call's relative path starts at its own directory.
+	Links are followed in _PATH_, but not in a call's argument. The kernel drops
+	the calls that take no path or descriptor; the rest are copied, then
+	compared, and *--save* stores them all.
+
+*--read* _LIST_, *--write* _LIST_
+	After each call that reads from or writes to one of these descriptors (64 at
+	most), dump its data. A line says if any was left out. JSON has no dumps;
+	raise *-s* instead.
 
 # LAYOUT
 
@@ -139,7 +159,8 @@ DESCRIPTORS
 
 *--save* _FILE_
 	Record without formatting. Only what the flags would show is copied, so give
-	*-s*, *-v* or *-y* now if you will want them later.
+	*-s*, *-v*, *-y* or *--read* now if you will want them later. Without *-y*, a
+	replay's *-P* matches only path arguments, as the program wrote them.
 
 *--replay* _FILE_
 	Print a saved trace, without root, under any filter, layout or summary. *-*

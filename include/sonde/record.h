@@ -59,13 +59,12 @@ enum loss_reason {
     LOSS_SKIPPED = 4,    /* the kernel did not run a program that was already running */
     LOSS_SAMPLES = 5,    /* the stack table and the ring were full */
     LOSS_MAPPINGS = 6,   /* perf's buffer of mapping events was full */
-    LOSS_CALL_TIMES = 7, /* a call was counted, but its end was not seen */
-    LOSS_SUMMARY = 8,    /* a table of sums was full */
-    LOSS_CALL_SITES = 9, /* a place that makes calls could not be probed */
-    LOSS_PROGRAMS = 10,  /* an exec led to code without probes */
-    LOSS_PROCESSES = 11, /* the kernel dropped the probes when the main thread exited */
-    LOSS_NOT_KEPT = 12,  /* older than a flight recorder keeps */
-    LOSS_NO_ROOM_TO_KEEP = 13,
+    LOSS_SUMMARY = 7,    /* a table of sums was full */
+    LOSS_CALL_SITES = 8, /* a place that makes calls could not be probed */
+    LOSS_PROGRAMS = 9,   /* an exec led to code without probes */
+    LOSS_PROCESSES = 10, /* the kernel dropped the probes when the main thread exited */
+    LOSS_NOT_KEPT = 11,  /* older than a flight recorder keeps */
+    LOSS_NO_ROOM_TO_KEEP = 12,
     LOSS_REASON_COUNT,
 };
 

@@ -12,6 +12,7 @@
 #include "probe/loader.h"
 #include "probe/ring.h"
 #include "probe/tracker.h"
+#include "record/format.h"
 #include "syscall_trace.skel.h"
 #include "syscall_trace_descriptors.skel.h"
 
@@ -174,7 +175,8 @@ static int complete_and_forward(struct record_sink *sink, const struct record_he
 
     struct record_header *header = (void *)completed.data;
     header->size = completed.length;
-    return trace->next->accept(trace->next, header);
+    return trace->next->accept(trace->next,
+                               header->size <= RECORDING_MAX_RECORD_SIZE ? header : record);
 }
 
 static int drain(struct syscall_trace *trace, struct record_sink *sink)

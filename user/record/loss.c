@@ -17,8 +17,6 @@ static const struct loss_words words[LOSS_REASON_COUNT] = {
                       "lower the rate with -F"},
     [LOSS_MAPPINGS] = {"mappings", "process and mapping events",
                        "their buffer was full, so some addresses may lack names", ""},
-    [LOSS_CALL_TIMES] = {"call-times", "call times",
-                         "the calls are counted, but their ends were not seen", ""},
     [LOSS_NOT_KEPT] = {"not-kept", "calls", "they were older than --keep", ""},
     [LOSS_NO_ROOM_TO_KEEP] = {"no-room-to-keep", "calls",
                               "they did not fit in the 256 MiB of --keep", TRACE_LESS},

@@ -122,3 +122,19 @@ static void describe_clone3(struct call *call, const struct value *pointer)
 
 const struct type type_clone3_arguments = {describe_clone3, .element = &type_clone_args,
                                            .direction = AT_ENTRY, .portable = true};
+
+void describe_clone(struct call *call)
+{
+    uint64_t flags = call->args[0];
+    unsigned tls = strcmp(call->row->args[3]->label, "tls") == 0 ? 3 : 4;
+
+    describe_argument(call, 1);
+    describe_argument(call, 0);
+    call_split(call);
+    if (flags & (CLONE_PARENT_SETTID | CLONE_PIDFD))
+        describe_argument(call, 2);
+    if (flags & CLONE_SETTLS)
+        describe_argument(call, tls);
+    if (flags & (CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID))
+        describe_argument(call, tls == 3 ? 4 : 3);
+}

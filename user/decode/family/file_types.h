@@ -6,4 +6,5 @@
 extern const struct type type_open_flags; /* with the access mode: O_RDONLY|O_CLOEXEC */
 extern const struct constants open_flags; /* without it */
 extern const struct constants at_flags;
+extern const struct constants extended_file_flags; /* FS_XFLAG_* */
 extern const struct constants seek_origins;

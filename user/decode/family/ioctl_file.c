@@ -5,6 +5,7 @@
 #include <linux/random.h>
 #include <linux/sched.h>
 
+#include "decode/family/file_types.h"
 #include "decode/family/ioctl.h"
 
 static const struct constants inode_flags = CONSTANTS(
@@ -15,7 +16,7 @@ static const struct constants inode_flags = CONSTANTS(
     SYM(FS_TOPDIR_FL), SYM(FS_HUGE_FILE_FL), SYM(FS_EXTENT_FL), SYM(FS_VERITY_FL),
     SYM(FS_EA_INODE_FL), SYM(FS_EOFBLOCKS_FL), SYM(FS_NOCOW_FL), SYM(FS_DAX_FL),
     SYM(FS_INLINE_DATA_FL), SYM(FS_PROJINHERIT_FL), SYM(FS_CASEFOLD_FL), SYM(FS_RESERVED_FL));
-static const struct constants extended_flags = CONSTANTS(
+const struct constants extended_file_flags = CONSTANTS(
     "FS_XFLAG_???", SYM(FS_XFLAG_REALTIME), SYM(FS_XFLAG_PREALLOC), SYM(FS_XFLAG_IMMUTABLE),
     SYM(FS_XFLAG_APPEND), SYM(FS_XFLAG_SYNC), SYM(FS_XFLAG_NOATIME), SYM(FS_XFLAG_NODUMP),
     SYM(FS_XFLAG_RTINHERIT), SYM(FS_XFLAG_PROJINHERIT), SYM(FS_XFLAG_NOSYMLINKS),
@@ -38,13 +39,13 @@ static const struct type type_clone_range =
            FIELD(struct file_clone_range, src_length, &type_unsigned),
            FIELD(struct file_clone_range, dest_offset, &type_unsigned));
 static const struct type type_attributes =
-    STRUCT(struct fsxattr, FIELD(struct fsxattr, fsx_xflags, FLAGS(extended_flags)),
+    STRUCT(struct fsxattr, FIELD(struct fsxattr, fsx_xflags, FLAGS(extended_file_flags)),
            FIELD(struct fsxattr, fsx_extsize, &type_unsigned),
            FIELD(struct fsxattr, fsx_nextents, &type_unsigned),
            FIELD(struct fsxattr, fsx_projid, &type_hex),
            FIELD(struct fsxattr, fsx_cowextsize, &type_unsigned));
 static const struct type type_new_attributes =
-    STRUCT(struct fsxattr, FIELD(struct fsxattr, fsx_xflags, FLAGS(extended_flags)),
+    STRUCT(struct fsxattr, FIELD(struct fsxattr, fsx_xflags, FLAGS(extended_file_flags)),
            FIELD(struct fsxattr, fsx_extsize, &type_unsigned),
            FIELD(struct fsxattr, fsx_projid, &type_hex),
            FIELD(struct fsxattr, fsx_cowextsize, &type_unsigned));

@@ -6,6 +6,7 @@
 
 #include "base/cursor.h"
 #include "decode/families.h"
+#include "decode/family/file_types.h"
 #include "decode/family/newer_abi.h"
 #include "decode/family/newer_types.h"
 #include "decode/family/system_types.h"
@@ -164,18 +165,13 @@ static const struct type type_value_to_set =
 static const struct type type_value_to_get =
     ATTRIBUTE_VALUE(BYTES(AT_EXIT, RESULT, .capacity = MEMBER(struct attribute_value, size)));
 
-static const struct constants extended_flags = CONSTANTS(
-    "FS_XFLAG_???", SYM(FS_XFLAG_REALTIME), SYM(FS_XFLAG_PREALLOC), SYM(FS_XFLAG_IMMUTABLE),
-    SYM(FS_XFLAG_APPEND), SYM(FS_XFLAG_SYNC), SYM(FS_XFLAG_NOATIME), SYM(FS_XFLAG_NODUMP),
-    SYM(FS_XFLAG_RTINHERIT), SYM(FS_XFLAG_PROJINHERIT), SYM(FS_XFLAG_NOSYMLINKS),
-    SYM(FS_XFLAG_EXTSIZE), SYM(FS_XFLAG_EXTSZINHERIT), SYM(FS_XFLAG_NODEFRAG),
-    SYM(FS_XFLAG_FILESTREAM), SYM(FS_XFLAG_DAX), SYM(FS_XFLAG_COWEXTSIZE), SYM(FS_XFLAG_HASATTR));
-static const struct type type_file_attributes = STRUCT(
-    struct file_attributes, FIELD(struct file_attributes, fa_xflags, LONG_FLAGS(extended_flags)),
-    FIELD(struct file_attributes, fa_extsize, &type_unsigned),
-    FIELD(struct file_attributes, fa_nextents, &type_unsigned),
-    FIELD(struct file_attributes, fa_projid, &type_hex),
-    FIELD(struct file_attributes, fa_cowextsize, &type_unsigned));
+static const struct type type_file_attributes =
+    STRUCT(struct file_attributes,
+           FIELD(struct file_attributes, fa_xflags, LONG_FLAGS(extended_file_flags)),
+           FIELD(struct file_attributes, fa_extsize, &type_unsigned),
+           FIELD(struct file_attributes, fa_nextents, &type_unsigned),
+           FIELD(struct file_attributes, fa_projid, &type_hex),
+           FIELD(struct file_attributes, fa_cowextsize, &type_unsigned));
 
 static const struct constants special_namespaces =
     CONSTANTS(NULL, {UINT64_MAX, "LISTNS_CURRENT_USER"});

@@ -5,6 +5,8 @@
 
 /* clone's first argument, with the exit signal in its low byte. */
 extern const struct type type_clone_flags;
+/* For a row of labelled arguments, whose last two an architecture may have in either order. */
+void describe_clone(struct call *call);
 extern const struct type type_clone3_arguments;
 extern const struct constants capabilities;
 

@@ -143,21 +143,6 @@ static void describe_chosen_entry(struct call *call, const struct value *result)
 
 #define SEGMENT(function, when) POINTER(function, when, &type_segment, .portable = true)
 
-static void describe_clone(struct call *call)
-{
-    uint64_t flags = call->args[0];
-
-    describe_argument(call, 1);
-    describe_argument(call, 0);
-    call_split(call);
-    if (flags & (CLONE_PARENT_SETTID | CLONE_PIDFD))
-        describe_argument(call, 2);
-    if (flags & CLONE_SETTLS)
-        describe_argument(call, 4);
-    if (flags & (CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID))
-        describe_argument(call, 3);
-}
-
 /* rt_sigreturn takes no argument: it restores the mask from the signal frame on the stack. */
 static const struct type type_frame_mask = {describe_pointer, .element = &type_sigset,
                                             .label = "mask",

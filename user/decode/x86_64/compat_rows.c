@@ -58,21 +58,6 @@ static void describe_handler_result(struct call *call, const struct value *value
     emit_close(&call->emitter);
 }
 
-static void describe_clone(struct call *call)
-{
-    uint64_t flags = call->args[0];
-
-    describe_argument(call, 1);
-    describe_argument(call, 0);
-    call_split(call);
-    if (flags & (CLONE_PARENT_SETTID | CLONE_PIDFD))
-        describe_argument(call, 2);
-    if (flags & CLONE_SETTLS)
-        describe_argument(call, 3);
-    if (flags & (CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID))
-        describe_argument(call, 4);
-}
-
 /* Unlike in every other call, the high half of this offset comes first. */
 static void describe_seek_offset(struct call *call, const struct value *high)
 {
