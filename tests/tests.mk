@@ -76,7 +76,7 @@ TIDY_SOURCES := $(SOURCES) user/main.c $(BPF_SOURCES) \
 		tests/coverage/*.c)
 TIDY_HEADERS := $(wildcard include/*/*.h user/*/*.h user/*/*/*.h bpf/lib/*.h) .clang-tidy
 tidy_flags = $(if $(filter %.bpf.c,$<),$(BPF_FLAGS),$(if $(filter tests/programs/%,$<), \
-	-std=gnu11 -D_GNU_SOURCE $$(sed -n 's|^// build: ||p' $< | grep -o -e -m32), \
+	-std=gnu11 -D_GNU_SOURCE $$(sed -n 's|^// build: ||p' $< | grep -oE -e '-m32|-D\S+'), \
 	$(USER_FLAGS) -Ibpf -isystem $(BUILD)/tests/bench))
 
 $(BUILD)/tidy/%.ok: % $(TIDY_HEADERS) | $(SKELETONS) \

@@ -35,8 +35,10 @@ static inline void walk_make_room(struct capture_walk *walk)
 
 static inline long walk_piece_of_string(struct capture_walk *walk, __u8 *to, __u64 size, __u64 from)
 {
-    long length = walk_read_string(walk, to, size + 1, from) - 1;
+    long length = walk_read_string(walk, to, size + 1, from);
 
+    /* The count includes the terminator, except that Linux 6.1 gives 0 for an empty string. */
+    length -= length > 0;
     if (length >= 0 && (__u64)length < size) {
         walk->current.status = CAPTURE_WHOLE;
         walk->left = length;

@@ -87,7 +87,7 @@ static void describe_name(struct call *call, const struct listing *listing, size
 {
     const char *name = (const char *)listing->captured.at;
     size_t readable = LESSER(room, listing->captured.left);
-    size_t length = strnlen(name, readable);
+    size_t length = name ? strnlen(name, readable) : 0;
 
     emit_field(&call->emitter, "d_name");
     if (length == readable && readable < room)
@@ -112,7 +112,7 @@ static void describe_entry(struct call *call, struct listing *listing, const str
         describe_name(call, listing, LESSER(size - ends_with_kind, NAME_ROOM));
     if (ends_with_kind) {
         emit_field(&call->emitter, "d_type");
-        if (size <= listing->captured.left)
+        if (listing->captured.at && size <= listing->captured.left)
             emit_enum(&call->emitter, &entry_kinds, listing->captured.at[size - 1]);
         else
             describe_unreadable(call, listing->address + size - 1);

@@ -67,7 +67,7 @@ struct control_kind {
     int level;
     struct constant name;
     const struct type *data; /* one with a size takes just so many bytes */
-    size_t least;            /* for one that takes them all */
+    uint32_t least;          /* for one that takes them all */
     bool marks_short_data;
 };
 
