@@ -64,8 +64,9 @@ def test_vfork_comes_before_its_childs_calls():
     lines = [
         line.split(None, 1)[1] for line in trace("-f", "-e", "vfork,execve", BEHAVIOURS, "vfork")
     ]
-    assert lines[1] == "vfork( <unfinished ...>"
-    assert any(line.startswith("<... vfork resumed>)") for line in lines[2:])
+    # The parent wakes during the child's execve, so either may end first.
+    assert lines[1].startswith("vfork(")
+    assert sum(line.startswith('execve("/bin/true"') for line in lines[2:]) == 1
 
 
 @pytest.mark.vm
@@ -258,7 +259,7 @@ def test_losses_are_shown_where_they_happen_and_add_up():
         print(file=tracer.stdin, flush=True)
         tracer.stdout.readline()
         tracer.send_signal(signal.SIGCONT)
-        wait_until(lambda: output().endswith("read(0, "))
+        wait_until(lambda: "--- lost" in output())
         warnings = tracer.communicate("\n")[1]
     before, lost, after = re.split(r"--- lost (\d+) calls: .* ---\n", output())
     assert f"lost {lost} calls" in warnings and '"done\\n"' in after

@@ -71,14 +71,15 @@ static void wait_on(int ends[2])
 static void pass_messages(int ends[2])
 {
     struct {
-        struct cmsghdr header;
+        size_t length;
+        int level, type;
         int fds[2];
-    } control = {{sizeof(control), SOL_SOCKET, SCM_RIGHTS}, {20, 3}};
+    } control = {sizeof(control), SOL_SOCKET, SCM_RIGHTS, {20, 3}};
     struct mmsghdr out = {{NULL, 0, given, 2, &control, sizeof(control), 0}, 0};
     struct mmsghdr in = {{NULL, 0, taken, 2, &control, sizeof(control), 0}, 0};
 
     sendmsg(ends[0], &out.msg_hdr, 0);
-    recvmsg(ends[1], &in.msg_hdr, 0);
+    (void)recvmsg(ends[1], &in.msg_hdr, 0);
     sendmmsg(ends[0], &out, 1, 0);
     recvmmsg(ends[1], &in, 1, 0, NULL);
 }

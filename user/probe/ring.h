@@ -21,5 +21,10 @@ struct ring {
 int ring_open(struct ring *ring, const struct bpf_map *map);
 void ring_close(struct ring *ring);
 
+static inline bool ring_is_empty(const struct ring *ring)
+{
+    return __atomic_load_n(ring->producer_position, __ATOMIC_ACQUIRE) == *ring->consumer_position;
+}
+
 /* Hands the sink every record that was complete at the time of the call. */
 int ring_drain(struct ring *ring, struct record_sink *sink);

@@ -13,6 +13,7 @@
 #include "probe/ring.h"
 #include "probe/tracker.h"
 #include "record/format.h"
+#include "record/loss.h"
 #include "syscall_trace.skel.h"
 #include "syscall_trace_descriptors.skel.h"
 
@@ -183,7 +184,14 @@ static int drain(struct syscall_trace *trace, struct record_sink *sink)
 {
     trace->completer.accept = complete_and_forward;
     trace->next = sink;
-    return ring_drain(&trace->ring, &trace->completer);
+
+    int error = ring_drain(&trace->ring, &trace->completer);
+    __u64 *lost = &trace->skeleton->bss->losses[LOSS_CALLS];
+
+    /* The probe reports a loss before its next call, but the target may make no other. */
+    if (!error && __atomic_load_n(lost, __ATOMIC_RELAXED) && ring_is_empty(&trace->ring))
+        error = loss_send(sink, LOSS_CALLS, __atomic_exchange_n(lost, 0, __ATOMIC_RELAXED));
+    return error;
 }
 
 static int poll_ring(struct probe *probe, struct record_sink *sink)
