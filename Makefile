@@ -6,7 +6,7 @@ ARCH ?= $(shell uname -m)
 CLANG ?= clang
 LLVM_STRIP ?= llvm-strip
 BPFTOOL ?= $(firstword $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool) bpftool)
-CFLAGS ?= -O2 -g -flto=auto
+CFLAGS ?= -O3 -g -flto=auto
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:

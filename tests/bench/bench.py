@@ -152,7 +152,8 @@ def formatting():
         rates[name] = lines / medians({name: elapsed_ms(replay)})[name] / 1000
     table("Formatting on one core", ["Saved trace", "Million lines a second"],
           [[name, f"{rate:.2f}"] for name, rate in rates.items()])
-    target("Microseconds for a line of the loop", 1 / rates["loop"], 0.5)
+    for name, rate in rates.items():
+        target(f"Microseconds for a line of {name}", 1 / rate, 0.5)
 
 
 def blocked():

@@ -24,8 +24,17 @@ static void index_captures(struct call *call, struct cursor stream)
                        {trailer->address, bytes, trailer->length, trailer->argument,
                         trailer->status, trailer->source, trailer->is_string});
     }
-    if (call->captures.count > 1)
+
+    /* Two, a path and a structure, are too common to pay for qsort. */
+    struct capture *items = call->captures.items;
+    if (call->captures.count > 2) {
         ARRAY_SORT(&call->captures, compare_captures);
+    } else if (call->captures.count == 2 && compare_captures(&items[0], &items[1]) > 0) {
+        struct capture first = items[0];
+
+        items[0] = items[1];
+        items[1] = first;
+    }
 }
 
 void call_load(struct call *call, const struct syscall_record *record, const void *stream,

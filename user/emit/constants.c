@@ -75,6 +75,9 @@ uint64_t emit_flag_names(struct emitter *emitter, const struct constants *consta
     for (const struct constant *entry = constants->entries; entry->name; entry++) {
         uint64_t mask = entry->mask ?: entry->value;
 
+        /* Most entries are plain flags that are not set. */
+        if (entry->value & ~value)
+            continue;
         /* A plain entry for zero names the absence of all flags. */
         if (mask ? (value & mask) == entry->value && !(taken & mask) : !value) {
             emit_word(emitter, entry->name);

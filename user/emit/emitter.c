@@ -29,7 +29,7 @@ static inline void close_braces(struct emitter *emitter)
         strbuf_add_char(emitter->out, '}');
 }
 
-static void separate(struct emitter *emitter)
+static ALWAYS_INLINE void separate(struct emitter *emitter)
 {
     struct emit_level *level = current_level(emitter);
 
@@ -43,7 +43,7 @@ static void separate(struct emitter *emitter)
     level->has_value = true;
 }
 
-static void begin_value(struct emitter *emitter)
+static ALWAYS_INLINE void begin_value(struct emitter *emitter)
 {
     struct emit_level *level = current_level(emitter);
 
@@ -176,8 +176,8 @@ void emit_binary(struct emitter *emitter, const void *bytes, size_t size, bool c
     add_quoted(emitter, bytes, size, cut, HEX_ALWAYS);
 }
 
-static struct emit_level *open_level(struct emitter *emitter, const char *opener,
-                                     const char *separator, const char *closer)
+static ALWAYS_INLINE struct emit_level *open_level(struct emitter *emitter, const char *opener,
+                                                   const char *separator, const char *closer)
 {
     /* The nesting follows the types, never the input. */
     assert(emitter->depth + 1 < EMITTER_DEPTH);

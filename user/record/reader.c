@@ -12,7 +12,8 @@
 #include "record/check.h"
 
 #define PERF_MAGIC "PERFILE2"
-#define RECORDS_PER_FLUSH 1024
+#define READ_BYTES (128 << 10)
+#define RECORDS_PER_FLUSH 4096
 #define CONGESTION_WAIT_US 10000
 
 static int cannot_read(const char *path)
@@ -69,6 +70,10 @@ int recording_open(struct recording_reader *reader, const char *path,
     reader->file = is_stdin ? stdin : fopen(path, "re");
     if (!reader->file)
         return cannot_read(path);
+    /* One recording is read at a time. The default buffer would cost a read for every few records.
+     */
+    static char buffer[READ_BYTES];
+    setvbuf(reader->file, buffer, _IOFBF, sizeof(buffer));
 
     int error = read_header(reader);
     if (!error && reader->header.content != content)
