@@ -265,3 +265,13 @@ def test_losses_are_shown_where_they_happen_and_add_up():
     assert f"lost {lost} calls" in warnings and '"done\\n"' in after
     # The loop's last call prints its time.
     assert before.count('"\\0", 1)') + int(lost) == calls + 1
+
+
+def test_every_call_in_flight_at_the_attach_names_its_thread():
+    with started("sleep", "1000") as first, started("sleep", "1000") as second:
+        pids = [first.pid, second.pid]
+        wait_until(lambda: all(Path(f"/proc/{pid}/wchan").read_text() == "hrtimer_nanosleep"
+                               for pid in pids))
+        text = sonde("strace", "--duration", "100ms", "-p", first.pid, "-p", second.pid).stderr
+    named = re.findall(r"^\[pid +(\d+)\] clock_nanosleep\(", text, re.M)
+    assert sorted(map(int, named)) == sorted(pids)

@@ -39,11 +39,11 @@ static struct strace_report *report_of(struct record_sink *sink)
     return CONTAINER_OF(sink, struct strace_report, sink);
 }
 
-static void tell_of_pids(const struct strace_report_settings *settings, const char *event)
+static void tell_of_pids(const struct strace_report_settings *settings)
 {
     ARRAY_FOREACH (pid, &settings->target->pids)
         if (!(settings->layout.quiet & QUIET_ATTACH) && !settings->json)
-            log_notice("Process %d %s", *pid, event);
+            log_notice("Process %d attached", *pid);
 }
 
 static int check_directory_of(const char *prefix)
@@ -63,7 +63,7 @@ static int start(struct record_sink *sink)
                                                       : output_open(output) ?: spool_start(output, &report->spool);
 
     if (!error)
-        tell_of_pids(&report->settings, "attached");
+        tell_of_pids(&report->settings);
     return error;
 }
 
@@ -184,6 +184,8 @@ struct record_sink *strace_report_new(const struct strace_report_settings *setti
     report->sink = (struct record_sink){start, accept, flush, congested, finish};
     report->settings = *settings;
     report->settings.layout.names_new_threads = !settings->output.path;
+    report->settings.layout.attaches_to_several =
+        target_is_several(settings->target) && !settings->target->command;
     report->trace.selection = selection;
     report->sums =
         (struct syscall_sums){&report->settings.table, settings->per_process, settings->json};

@@ -35,7 +35,7 @@ static void add_tid(struct trace_text *text, uint32_t tid)
         strbuf_add_unsigned(out, tid);
         strbuf_add_repeated(out, ' ', 6 - LESSER(out->length - start, 5));
     } else if (text->layout.tid_prefix == TID_IF_SEVERAL &&
-               idmap_count(&text->trace->threads) > 1) {
+               (idmap_count(&text->trace->threads) > 1 || text->more_threads_may_follow)) {
         strbuf_add_string(out, "[pid ");
         strbuf_add_padded(out, tid, 5, ' ');
         strbuf_add_string(out, "] ");
@@ -161,9 +161,13 @@ static void print_call(struct trace_listener *listener, struct call *call, bool 
         start = out->length - text->open_columns;
         text->open_tid = 0;
     } else {
+        text->more_threads_may_follow = text->layout.attaches_to_several &&
+                                        record->header.kind == RECORD_SYSCALL_ENTERED &&
+                                        record->header.flags & SYSCALL_ENTRY_UNSEEN;
         start = begin_line(text, record->header.tid,
                            record->header.time + (resumed ? record->duration_ns : 0),
                            &record->instruction);
+        text->more_threads_may_follow = false;
         if (resumed)
             strbuf_add_string(out, "<... ");
         syscall_add_shown_name(out, call);

@@ -32,6 +32,7 @@ struct text_layout {
     unsigned result_column;
     uint64_t quiet;
     bool names_new_threads;
+    bool attaches_to_several;
 
     enum clock_format clock;
     bool relative, durations;
@@ -47,6 +48,7 @@ struct trace_text {
     struct strbuf *out;
 
     uint64_t previous_time;
+    bool more_threads_may_follow; /* the attach is still listing them */
     /* The thread whose line stops short in a call in flight, or 0, and that line's length. */
     uint32_t open_tid;
     size_t open_columns;
