@@ -66,6 +66,9 @@ def traced_by_both(*command, flags=(), prepare=None, sort=False, **options):
         **options,
     }
     results = {}
+    # Both exist from the start, since on tmpfs each new file changes its directory's size.
+    for name in TOOLS:
+        Path(f"{name}.txt").write_text("")
     for name, tool in TOOLS.items():
         shutil.rmtree(directory, ignore_errors=True)
         directory.mkdir()
@@ -75,12 +78,13 @@ def traced_by_both(*command, flags=(), prepare=None, sort=False, **options):
         result = run(
             "setarch", "-R", *tool, "-f", "-o", output, *flags, *command, cwd=directory, **options
         )
-        assert output.exists(), result.stderr
-        threads = by_thread(output.read_text())
-        results[name] = [masked(line, threads) for lines in threads.values() for line in lines]
-        if sort:
-            results[name].sort()
-    return results["strace"], results["sonde"]
+        assert output.stat().st_size, result.stderr
+        results[name] = by_thread(output.read_text())
+    # Each run's ids are masked in both, since an id can equal a size that both runs show.
+    ids = {tid for threads in results.values() for tid in threads}
+    order = sorted if sort else list
+    return tuple(order(masked(line, ids) for lines in threads.values() for line in lines)
+                 for threads in results.values())
 
 
 def differences(expected, actual):
