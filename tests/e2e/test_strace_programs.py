@@ -1,4 +1,4 @@
-"""Packaged programs under both tools: but for addresses, ids and times, the lines are the same."""
+"""Packaged programs under both tools: the lines are the same."""
 
 import difflib
 import http.server
@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import run, started, wait_until
-from traces import differences, traced_by_both
+from harness import run, wait_until
+from traces import differences, traced_at_once, traced_by_both
 
-# What is left over are lines whose values really differ, such as the free memory in sysinfo.
+# A thread that the exit kills while strace holds it at a call ends differently in the two traces.
 LEAST_SHARE = 0.995
 TEXT = "".join(f"line {number * 7919 % 1000} of the text\n" for number in range(200_000))
 PYTHON = (
@@ -90,39 +90,37 @@ def assert_nearly_the_same(expected, actual):
         )
 
 
-@pytest.mark.parametrize("name", PROGRAMS)
-def test_program(name):
+def command_of(name):
     if name == "git":
         make_repository()
     command = PROGRAMS[name]
-    assert_nearly_the_same(
-        *traced_by_both(
-            *(command.split() if isinstance(command, str) else command), prepare=prepare
-        )
-    )
+    return command.split() if isinstance(command, str) else command
+
+
+def compare_one_run(*command):
+    """Returns sonde's text."""
+    with traced_at_once(*command) as traces:
+        pass
+    assert_nearly_the_same(*traces)
+    return "\n".join(traces[1])
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_one_run(name):
+    prepare(Path())
+    compare_one_run(*command_of(name))
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_separate_runs(name):
+    """In a shared run strace stops the program and pages its arguments in, which helps sonde."""
+    assert_nearly_the_same(*traced_by_both(*command_of(name), prepare=prepare))
 
 
 def test_go_program():
-    """Go's runtime spins and signals by the clock, so only the program's own calls compare."""
-    assert_nearly_the_same(
-        *traced_by_both(
-            "shfmt",
-            "-f",
-            "tree",
-            "tree/text",
-            prepare=prepare,
-            flags=[
-                "-e",
-                "%file,read,write,close,getdents64,fcntl,rt_sigaction",
-                "-e",
-                "signal=none",
-                "-e",
-                "status=successful,failed",
-                "-qq",
-            ],
-            sort=True,
-        )
-    )
+    prepare(Path())
+    text = compare_one_run("shfmt", "-l", "tree", *sorted(Path().glob("tree/inner/*")))
+    assert "CLONE_THREAD" in text and "getdents64(" in text
 
 
 def test_curl_on_loopback():
@@ -132,23 +130,19 @@ def test_curl_on_loopback():
 
     with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        # How often it polls depends on how soon the answer comes.
-        lines = traced_by_both(
-            "curl",
-            "-s",
-            f"http://127.0.0.1:{server.server_port}/",
-            flags=["-e", "!poll,rt_sigaction"],
-        )
+        text = compare_one_run("curl", "-s", f"http://127.0.0.1:{server.server_port}/")
         server.shutdown()
-    assert any(line.startswith("sendto(") and "GET / HTTP" in line for line in lines[1])
-    assert_nearly_the_same(*lines)
+    assert "GET / HTTP" in text and "poll(" in text
 
 
-def test_redis_on_loopback():
+def test_redis_server_on_loopback():
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
-    with started("redis-server", "--bind", "127.0.0.1", "--port", port, "--logfile", "log"):
-        wait_until(lambda: run("redis-cli", "-p", port, "ping", status=None).returncode == 0)
-        lines = traced_by_both("redis-cli", "-p", port, "-r", "100", "set", "key", "value")
-    assert sum('"+OK\\r\\n"' in line for line in lines[1]) == 100
-    assert_nearly_the_same(*lines)
+    client = ["redis-cli", "-h", "127.0.0.1", "-p", port]
+    with traced_at_once("redis-server", "--bind", "127.0.0.1", "--port", port) as traces:
+        wait_until(lambda: "Ready to accept" in Path("stdout").read_text()
+                   if Path("stdout").exists() else False)
+        run(*client, "-r", "400", "set", "key", "value")
+        run(*client, "shutdown", "save")
+    assert sum('"+OK\\r\\n"' in line for line in traces[1]) == 400
+    assert_nearly_the_same(*traces)

@@ -1,12 +1,15 @@
 """Reads strace's text, and runs a program under both tools to compare it."""
 
+import contextlib
 import difflib
 import os
 import re
 import shutil
+import signal
+import subprocess
 from pathlib import Path
 
-from harness import SONDE, run, sonde
+from harness import SONDE, TIMEOUT, run, sonde, started
 
 TOOLS = {"strace": ["strace"], "sonde": [SONDE, "strace"]}
 ADDRESS = re.compile(r"\b0x((5[56]|7[ef])[0-9a-f]{10}|c000[0-9a-f]{6})\b")
@@ -48,23 +51,18 @@ def masked(line, ids):
     return re.sub(r"\b\d+\b", lambda match: "ID" if int(match[0]) in ids else match[0], line)
 
 
-def traced_by_both(*command, flags=(), prepare=None, sort=False, **options):
+def plain_environment(home):
+    return {"PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8", "HOME": str(home),
+            "PERL_HASH_SEED": "0"}
+
+
+def traced_by_both(*command, flags=(), prepare=None, **options):
     """Each tool's lines, thread after thread, with addresses, ids and times masked.
 
     The command runs in the same, fresh directory for each, which `prepare` may fill.
-    `sort` is for a program whose work moves between threads.
     """
     directory = Path("work").resolve()
-    options = {
-        "env": {
-            "PATH": os.environ["PATH"],
-            "LC_ALL": "C.UTF-8",
-            "HOME": str(directory),
-            "PERL_HASH_SEED": "0",
-        },
-        "status": None,
-        **options,
-    }
+    options = {"env": plain_environment(directory), "status": None, **options}
     results = {}
     # Both exist from the start, since on tmpfs each new file changes its directory's size.
     for name in TOOLS:
@@ -82,9 +80,42 @@ def traced_by_both(*command, flags=(), prepare=None, sort=False, **options):
         results[name] = by_thread(output.read_text())
     # Each run's ids are masked in both, since an id can equal a size that both runs show.
     ids = {tid for threads in results.values() for tid in threads}
-    order = sorted if sort else list
-    return tuple(order(masked(line, ids) for lines in threads.values() for line in lines)
+    return tuple([masked(line, ids) for lines in threads.values() for line in lines]
                  for threads in results.values())
+
+
+def from_the_exec(path):
+    """The lines of a trace, thread after thread, from the last execve of its first process."""
+    first, *others = (threads := by_thread(Path(path).read_text())).keys()
+    start = max(index for index, line in enumerate(threads[first]) if line.startswith("execve("))
+    del threads[first][:start]
+    return [f"{tid} {line}" for tid in [first, *sorted(others)] for line in threads[tid]]
+
+
+@contextlib.contextmanager
+def traced_at_once(*command):
+    """One run under both tools, so that nothing varies and nothing needs a mask.
+
+    Yields a list, which holds strace's lines and sonde's once the block and the command have ended.
+    """
+    gate = 'echo $$; read -r go; exec "$@" </dev/null >stdout 2>stderr'
+    pipe = subprocess.PIPE
+    traces = []
+    with started(*TOOLS["sonde"], "-f", "-o", "sonde.txt", "sh", "-c", gate, "sh",
+                 shutil.which(command[0]), *command[1:], env=plain_environment(Path.cwd()),
+                 stdin=pipe, stdout=pipe) as ours:
+        pid = int(ours.stdout.readline())
+        with started("strace", "-f", "-o", "strace.txt", "-p", pid, stderr=pipe) as theirs:
+            try:
+                assert "attached" in (message := theirs.stderr.readline()), message
+                ours.stdin.close()
+                yield traces
+                theirs.communicate(timeout=TIMEOUT)
+                ours.wait(TIMEOUT)
+            finally:
+                if ours.poll() is None:
+                    os.kill(pid, signal.SIGKILL)
+    traces += map(from_the_exec, ["strace.txt", "sonde.txt"])
 
 
 def differences(expected, actual):
