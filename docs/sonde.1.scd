@@ -84,11 +84,13 @@ end. So unless *-p* names them, *strace* leaves out sonde, its children, and:
 - the readers of its output's pipe, socket or file;
 - the holder of its terminal's master side, such as sshd, tmux, sudo or a
   terminal emulator, and those connected to that by a Unix stream socket;
+- a local TCP client of any of those, such as *ssh localhost*;
 - in turn, whatever carries the output of those.
 
 A line on standard error lists the ones that the target would have included.
 They are found once, at the start. A reader that starts later, such as a new
-*tail -f*, is traced, and so is one reached only over the network.
+*tail -f*, is traced, and so is one reached through another network namespace,
+or by a connection that a carrier opened, as in *| nc localhost*.
 
 ## Limits of each command
 

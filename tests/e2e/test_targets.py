@@ -7,6 +7,7 @@ import pty
 import re
 import secrets
 import signal
+import socket
 import subprocess
 import time
 from pathlib import Path
@@ -277,6 +278,29 @@ def test_a_socket_carries_output_too(cgroup):
     output = run("sh", "-c", f"echo $$ > {cgroup}/cgroup.procs; "
                              f"exec /usr/bin/python3 -c '{relay}' {command}").stdout
     assert left_out(output) == ["python3", "sonde"]
+
+
+def test_a_relay_carries_output_to_its_client_and_not_to_a_service_it_uses(cgroup):
+    with contextlib.ExitStack() as stack:
+        def start(*command, **options):
+            process = stack.enter_context(started(*command, stdout=subprocess.DEVNULL, **options))
+            move(process, cgroup)
+            return process
+
+        def connection():
+            near = stack.enter_context(socket.create_connection(listener.getsockname()))
+            return near, stack.enter_context(listener.accept()[0])
+
+        listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+        (client_end, accepted), (opened, service_end) = connection(), connection()
+        client = start("cat", stdin=client_end)
+        start("cat", stdin=service_end)
+        relay = start("cat", stdin=PIPE, pass_fds=[accepted.fileno(), opened.fileno()])
+        for end in client_end, accepted, opened, service_end:
+            end.close()
+        result = sonde("strace", "-o", "/dev/stdout", "--cgroup", cgroup, "--duration", "50ms",
+                       stdout=relay.stdin)
+    assert set(map(int, re.findall(r"(\d+) \(cat\)", result.stderr))) == {relay.pid, client.pid}
 
 
 @pytest.mark.vm

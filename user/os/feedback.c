@@ -1,5 +1,6 @@
 #include "os/feedback.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <linux/major.h>
 #include <linux/netlink.h>
@@ -10,6 +11,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/cleanup.h"
+#include "os/local_tcp.h"
 
 #define PTY_PREFIX "/dev/pts/"
 #define SOCKET_PREFIX "socket:["
@@ -25,6 +27,8 @@ struct search {
     ARRAY(struct descriptor) descriptors;
     ARRAY(char *) channels; /* what the output is written to, in the order found */
     pid_list *pids;
+    local_tcp_ends tcp; /* listed at the first need, since a server may have very many sockets */
+    bool has_listed_tcp;
 };
 
 static bool begins_with(const char *text, const char *prefix)
@@ -87,8 +91,23 @@ static bool is_master_of(const struct descriptor *descriptor, const char *pty)
            strstr(info.data, line);
 }
 
+static uint64_t inode_of(const char *socket_link)
+{
+    return strtoull(socket_link + strlen(SOCKET_PREFIX), NULL, 10);
+}
+
+static const struct local_tcp_end *tcp_end_of(struct search *search, const char *link)
+{
+    if (!begins_with(link, SOCKET_PREFIX))
+        return NULL;
+    if (!search->has_listed_tcp)
+        local_tcp_list(&search->tcp);
+    search->has_listed_tcp = true;
+    return local_tcp_find(&search->tcp, inode_of(link));
+}
+
 /* The link of the other end of a connected Unix stream socket, or NULL. */
-static char *peer_of(const char *link)
+static char *unix_peer_of(const char *link)
 {
     struct {
         struct nlmsghdr header;
@@ -96,7 +115,7 @@ static char *peer_of(const char *link)
     } request = {
         {sizeof(request), SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST},
         {.sdiag_family = AF_UNIX,
-         .udiag_ino = strtoul(link + strlen(SOCKET_PREFIX), NULL, 10),
+         .udiag_ino = inode_of(link),
          .udiag_show = UDIAG_SHOW_PEER,
          .udiag_cookie = {~0U, ~0U}},
     };
@@ -117,12 +136,15 @@ static char *peer_of(const char *link)
 }
 
 /* What a reader of `link` would hold, or for a pty its name. NULL if nothing can read it back. */
-static char *channel_of(pid_t writer, const char *link)
+static char *channel_of(struct search *search, pid_t writer, const char *link)
 {
     struct process_status status;
+    const struct local_tcp_end *end = tcp_end_of(search, link);
 
+    if (end)
+        return alloc_printf(SOCKET_PREFIX "%" PRIu64 "]", end->peer_inode);
     if (begins_with(link, SOCKET_PREFIX))
-        return peer_of(link);
+        return unix_peer_of(link);
     if (strcmp(link, "/dev/tty") == 0)
         return procfs_status(writer, &status) == 0 &&
                        major(status.terminal) == UNIX98_PTY_SLAVE_MAJOR
@@ -136,7 +158,7 @@ static char *channel_of(pid_t writer, const char *link)
 
 static void add_channel(struct search *search, pid_t writer, const char *link)
 {
-    AUTO_FREE char *channel = channel_of(writer, link);
+    AUTO_FREE char *channel = channel_of(search, writer, link);
 
     if (!channel)
         return;
@@ -148,20 +170,33 @@ static void add_channel(struct search *search, pid_t writer, const char *link)
 
 /*
  * A filter passes the output on through its standard streams, and a pager, tmux or sudo through a
- * terminal. A terminal emulator also talks to its display server.
+ * terminal. A terminal emulator also talks to its display server. sshd writes to a connection that
+ * it accepted, whereas those that it opened lead to forwarded services. ssh moves its standard
+ * output to another number. `source` is the channel that the process reads, or "" for sonde.
  */
-static void follow_writes(struct search *search, pid_t pid, bool is_terminal)
+static bool may_carry(struct search *search, const struct descriptor *descriptor,
+                      const char *source)
 {
-    ARRAY_FOREACH (descriptor, &search->descriptors) {
-        const char *link = descriptor->link;
+    const char *link = descriptor->link;
 
-        if (descriptor->pid == pid &&
-            (descriptor->number == STDOUT_FILENO || descriptor->number == STDERR_FILENO ||
-             begins_with(link, PTY_PREFIX) || strcmp(link, "/dev/tty") == 0 ||
-             (is_terminal && begins_with(link, SOCKET_PREFIX))) &&
+    if (descriptor->number == STDOUT_FILENO || descriptor->number == STDERR_FILENO ||
+        begins_with(link, PTY_PREFIX) || strcmp(link, "/dev/tty") == 0)
+        return true;
+    if (begins_with(link, "pipe:"))
+        return tcp_end_of(search, source) != NULL;
+    if (!*source || !begins_with(link, SOCKET_PREFIX))
+        return false;
+
+    const struct local_tcp_end *end = tcp_end_of(search, link);
+    return end ? end->was_accepted : begins_with(source, PTY_PREFIX);
+}
+
+static void follow_writes(struct search *search, pid_t pid, const char *source)
+{
+    ARRAY_FOREACH (descriptor, &search->descriptors)
+        if (descriptor->pid == pid && may_carry(search, descriptor, source) &&
             is_open_for(descriptor, S_IWUSR))
-            add_channel(search, pid, link);
-    }
+            add_channel(search, pid, descriptor->link);
 }
 
 static void add_readers(struct search *search, const char *channel)
@@ -173,7 +208,7 @@ static void add_readers(struct search *search, const char *channel)
             continue;
         if (!pid_list_has(search->pids, descriptor->pid))
             ARRAY_PUSH(search->pids, descriptor->pid);
-        follow_writes(search, descriptor->pid, is_pty);
+        follow_writes(search, descriptor->pid, channel);
     }
 }
 
@@ -183,7 +218,7 @@ void feedback_find(const char *output_path, pid_list *pids)
     struct search search = {.pids = pids};
 
     list_descriptors(&search);
-    follow_writes(&search, getpid(), false);
+    follow_writes(&search, getpid(), "");
     if (output)
         add_channel(&search, getpid(), output);
     for (size_t i = 0; i < search.channels.count; i++)
@@ -195,4 +230,5 @@ void feedback_find(const char *output_path, pid_list *pids)
         free(*channel);
     ARRAY_FREE(&search.descriptors);
     ARRAY_FREE(&search.channels);
+    ARRAY_FREE(&search.tcp);
 }
