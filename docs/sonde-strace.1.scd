@@ -226,21 +226,22 @@ number, as it is there. These go less deep than strace:
 *Sockets*
 	Addresses are decoded for UNIX, INET, INET6, NETLINK, PACKET and VSOCK. An
 	interface other than lo is a number. Options are named for the SOCKET, IP,
-	IPV6, TCP, UDP, PACKET, NETLINK and TLS levels; filters, multicast groups and
-	packet rings are bytes. At most 4096 bytes of an option and 20 KiB of control
-	messages are copied.
+	IPV6, TCP, UDP, SCTP, RAW, PACKET, NETLINK, TLS, XDP, ALG, CAN_RAW and VSOCK
+	levels; the value of ICMP_FILTER is a number. Protocols are named for INET,
+	INET6, NETLINK and PACKET. At most 4096 bytes of an option and 20 KiB of
+	control messages are copied.
 
 *Netlink*
 	Headers are shown only where the call itself gives a netlink address.
 	Payloads are hexadecimal, and each protocol's own types are numbers.
 
 *Shown as an address*
-	bpf's attributes, seccomp's filter, the argument of io_uring_register, the
+	bpf's attributes, the argument of io_uring_register, the
 	iovecs of io_submit, keyctl's DH and PKEY parameters, and ptrace's register
 	sets, except those of PTRACE_GETREGS and PTRACE_SETREGS.
 
 *In part*
-	perf_event_open stops after its flags, clone3 after 88 bytes, and statmount
+	clone3 stops after 88 bytes, and statmount
 	before its option arrays and id maps. The cell calls and pidfd_configure show
 	six numbers.
 

@@ -24,6 +24,7 @@ extern const struct syscall_row numa_rows[];
 extern const struct syscall_row obsolete_rows[];
 extern const struct syscall_row open_rows[];
 extern const struct syscall_row path_rows[];
+extern const struct syscall_row perf_event_rows[];
 extern const struct syscall_row poll_rows[];
 extern const struct syscall_row prctl_rows[];
 extern const struct syscall_row process_rows[];

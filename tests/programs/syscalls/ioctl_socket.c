@@ -51,8 +51,27 @@ static const unsigned requests[] = {
     SIOCPROTOPRIVATE,   SIOCDEVPRIVATE,
 };
 
+static void lists_and_maps(void)
+{
+    struct ifreq entries[4] = {};
+    int fd = (int)CALL(socket, AF_INET, SOCK_DGRAM, 0);
+
+    for (int size = -40; size <= 80; size += 20) {
+        CALL(ioctl, fd, SIOCGIFCONF, (&(struct ifconf){size, {(char *)entries}}));
+        CALL(ioctl, fd, SIOCGIFCONF, (&(struct ifconf){size}));
+    }
+    CALL(ioctl, fd, SIOCGIFCONF, (&(struct ifconf){80, {BAD}}));
+    FAKE(0, ioctl, fd, SIOCGIFCONF, (&(struct ifconf){sizeof(entries), {(char *)entries}}));
+    FAKE(0, ioctl, fd, SIOCGIFMAP, patterned(entries, sizeof(entries), 'a'));
+    FAKE(0, ioctl, fd, SIOCSIFMAP, entries);
+    FAKE(0, ioctl, fd, SIOCBRADDBR, "fifteen-letters");
+    FAKE(0, ioctl, fd, SIOCBRDELBR, "longer-than-any-interface");
+    CALL(close, fd);
+}
+
 void run_cases(void)
 {
+    lists_and_maps();
     struct ifreq request = {.ifr_name = "lo"};
 
     patterned(&request.ifr_ifru, sizeof(request.ifr_ifru), 2);

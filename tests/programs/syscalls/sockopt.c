@@ -1,4 +1,6 @@
 #include <errno.h>
+#include <linux/can/raw.h>
+#include <linux/if_packet.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
 
@@ -37,6 +39,38 @@ static void real_options(int fd)
     FAKE(0, getsockopt, fd, SOL_SOCKET, SO_ERROR, &(int){ECONNREFUSED}, &length);
 }
 
+static void multicast_groups(void)
+{
+    struct group_req request = {1, {AF_INET}};
+    struct packet_mreq link = {1, PACKET_MR_MULTICAST, 0, "\1\0\x5e-addr"};
+
+    for (; link.mr_alen <= 9; link.mr_alen += 3)
+        FAKE(0, setsockopt, NO_SOCKET, SOL_PACKET, PACKET_ADD_MEMBERSHIP, &link, sizeof(link));
+    FAKE(0, setsockopt, NO_SOCKET, SOL_PACKET, PACKET_DROP_MEMBERSHIP, &link, sizeof(link));
+    FAKE(0, setsockopt, NO_SOCKET, SOL_PACKET, PACKET_DROP_MEMBERSHIP, &link, sizeof(link) + 1);
+    for (int level = SOL_IP; level <= SOL_IPV6; level += SOL_IPV6) {
+        FAKE(0, setsockopt, NO_SOCKET, level, MCAST_JOIN_GROUP, &request, sizeof(request));
+        FAKE(0, setsockopt, NO_SOCKET, level, MCAST_JOIN_GROUP, &request, sizeof(request) - 1);
+        FAKE(0, setsockopt, NO_SOCKET, level, MCAST_LEAVE_GROUP, &request, sizeof(request) + 1);
+        FAKE(0, setsockopt, NO_SOCKET, level, MCAST_LEAVE_GROUP, BAD, sizeof(request));
+        request.gr_group.ss_family = AF_INET6;
+    }
+}
+
+static void every_name(void)
+{
+    static const int levels[] = {SOL_SOCKET,   SOL_IP,     SOL_IPV6,    IPPROTO_TCP, IPPROTO_UDP,
+                                 IPPROTO_SCTP, SOL_PACKET, SOL_NETLINK, SOL_TLS,     SOL_RAW,
+                                 SOL_XDP,      SOL_ALG,    SOL_CAN_RAW, AF_VSOCK};
+
+    for (size_t i = 0; i < sizeof(levels) / sizeof(levels[0]); i++) {
+        for (int name = 0; name < 140; name++) {
+            CALL(setsockopt, NO_SOCKET, levels[i], name, NULL, 0);
+            CALL(getsockopt, NO_SOCKET, levels[i], name, NULL, NULL);
+        }
+    }
+}
+
 void run_cases(void)
 {
     static const int plain[][2] = {{SOL_SOCKET, SO_SNDBUF},
@@ -55,10 +89,17 @@ void run_cases(void)
                                    {IPPROTO_UDP, 1},
                                    {SOL_NETLINK, 1},
                                    {SOL_PACKET, 8},
+                                   {SOL_PACKET, PACKET_RX_RING},
+                                   {SOL_PACKET, PACKET_TX_RING},
+                                   {SOL_PACKET, PACKET_STATISTICS},
+                                   {SOL_NETLINK, 9},
+                                   {SOL_SOCKET, SO_TXREHASH},
                                    {SOL_TLS, 1}};
 
     for (int i = 0; i < 20; i++)
         numbers[i] = 5000 + i;
+    multicast_groups();
+    every_name();
     real_options((int)CALL(socket, AF_UNIX, SOCK_STREAM, 0));
     for (size_t i = 0; i < sizeof(plain) / sizeof(plain[0]); i++) {
         set_with_each_size(plain[i][0], plain[i][1]);

@@ -16,6 +16,21 @@ static const struct constants interface_flags =
               SYM(IFF_PROMISC), SYM(IFF_ALLMULTI), SYM(IFF_MASTER), SYM(IFF_SLAVE),
               SYM(IFF_MULTICAST), SYM(IFF_PORTSEL), SYM(IFF_AUTOMEDIA), SYM(IFF_DYNAMIC));
 
+void describe_link_address(struct call *call, const void *bytes, size_t length, size_t size)
+{
+    char text[3 * sizeof(struct sockaddr)] = "";
+
+    for (size_t i = 0, at = 0; i < LESSER(length, sizeof(struct sockaddr)); i++)
+        at += snprintf(text + at, sizeof(text) - at, "%s%02x", i ? ":" : "",
+                       ((const uint8_t *)bytes)[i]);
+    if (call->emitter.style.constants == CONSTANTS_BY_NAME)
+        emit_word(&call->emitter, text);
+    else
+        emit_binary(&call->emitter, bytes, size, false);
+    if (call->emitter.style.constants == CONSTANTS_VERBOSE && length)
+        emit_comment(&call->emitter, "%s", text);
+}
+
 static void describe_hardware_address(struct call *call, const struct value *value)
 {
     const struct sockaddr *address = value->bytes;
@@ -24,19 +39,9 @@ static void describe_hardware_address(struct call *call, const struct value *val
     emit_open_struct(&call->emitter);
     describe_member(call, "sa_family", ENUM(hardware_types), address->sa_family);
     emit_field(&call->emitter, "sa_data");
-
-    size_t size = is_ethernet ? IFHWADDRLEN : sizeof(address->sa_data);
-    char text[3 * sizeof(address->sa_data) + 1];
-
-    for (size_t i = 0; i < size; i++)
-        snprintf(text + 3 * i, 4, "%02x:", (unsigned char)address->sa_data[i]);
-    text[3 * size - 1] = 0;
-    if (call->emitter.style.constants == CONSTANTS_BY_NAME)
-        emit_word(&call->emitter, text);
-    else
-        emit_binary(&call->emitter, address->sa_data, sizeof(address->sa_data), false);
-    if (call->emitter.style.constants == CONSTANTS_VERBOSE)
-        emit_comment(&call->emitter, "%s", text);
+    describe_link_address(call, address->sa_data,
+                          is_ethernet ? IFHWADDRLEN : sizeof(address->sa_data),
+                          sizeof(address->sa_data));
     emit_close(&call->emitter);
 }
 
@@ -72,6 +77,66 @@ static void describe_request(struct call *call, const struct value *pointer)
 #define SET(member, type) \
     IN(REQUEST(describe_struct, NAME, NAMED_FIELD(#member, struct ifreq, member, type)))
 /* clang-format on */
+
+static const struct type type_device_map =
+    STRUCT(struct ifmap, FIELD(struct ifmap, mem_start, &type_hex),
+           FIELD(struct ifmap, mem_end, &type_hex), FIELD(struct ifmap, base_addr, &type_hex),
+           FIELD(struct ifmap, irq, &type_hex), FIELD(struct ifmap, dma, &type_hex),
+           FIELD(struct ifmap, port, &type_hex));
+static const struct type type_interface =
+    STRUCT(struct ifreq, NAME,
+           NAMED_FIELD("ifr_addr", struct ifreq, ifr_addr, &type_inline_socket_address));
+
+static void describe_list_size(struct call *call, int size)
+{
+    emit_signed(&call->emitter, size);
+    if (size > 0 && size % sizeof(struct ifreq) == 0)
+        emit_comment(&call->emitter, "%zu * sizeof(struct ifreq)", size / sizeof(struct ifreq));
+}
+
+static void describe_interfaces(struct call *call, const struct value *pointer)
+{
+    const struct ifconf *before = pointer_fetch(call, pointer);
+    const struct ifconf *after = call_memory(call, CAPTURED_AT_EXIT, pointer->bits, sizeof(*after));
+
+    if (!before)
+        return;
+    emit_open_struct(&call->emitter);
+    emit_field(&call->emitter, "ifc_len");
+    /* Without a buffer the call only asks for the length. */
+    if (!before->ifc_buf)
+        call_split(call);
+    describe_list_size(call, (after && !before->ifc_buf ? after : before)->ifc_len);
+    if (before->ifc_buf)
+        call_split(call);
+    if (after && before->ifc_buf && after->ifc_len != before->ifc_len) {
+        emit_changed(&call->emitter);
+        describe_list_size(call, after->ifc_len);
+    }
+    if (after && after->ifc_buf && after->ifc_len >= 0)
+        describe_member(
+            call, "ifc_buf",
+            ARRAY_OF(AT_EXIT, &type_interface, FIXED(after->ifc_len / sizeof(struct ifreq))),
+            (uintptr_t)after->ifc_buf);
+    else
+        describe_member(call, "ifc_buf", &type_address, (uintptr_t)before->ifc_buf);
+    emit_close(&call->emitter);
+}
+
+/* The length is in bytes, which no shift turns into entries, so the list is copied as bytes. */
+static const struct type type_interface_list = STRUCT(
+    struct ifconf, FIELD(struct ifconf, ifc_buf,
+                         BYTES(AT_EXIT, MEMBER(struct ifconf, ifc_len), .limit = LIMIT_ALL)));
+
+static void describe_bridge_name(struct call *call, const struct value *pointer)
+{
+    int32_t limit = LESSER(call->style.string_limit, IFNAMSIZ);
+
+    describe_as(call, STRING(AT_ENTRY, .limit = limit), pointer->bits);
+}
+
+#define BRIDGE_NAME                                                                                \
+    POINTER(describe_bridge_name, AT_ENTRY, &type_byte, .shape = SHAPE_STRING, .portable = true)
 
 const struct syscall_variant socket_ioctls[] = {
     IOCTL(FIOSETOWN, IN(&type_int, .portable = true)),
@@ -110,11 +175,11 @@ const struct syscall_variant socket_ioctls[] = {
     IOCTL(SIOCGIFNAME, QUERY(INDEX, NAME)),
     IOCTL(SIOCBRADDIF, IN(REQUEST(describe_struct, INDEX))),
     IOCTL(SIOCBRDELIF, IN(REQUEST(describe_struct, INDEX))),
-    IOCTL(SIOCBRADDBR, &type_string),
-    IOCTL(SIOCBRDELBR, &type_string),
-    IOCTL(SIOCGIFCONF, &type_address),
-    IOCTL(SIOCGIFMAP, &type_address),
-    IOCTL(SIOCSIFMAP, &type_address),
+    IOCTL(SIOCBRADDBR, BRIDGE_NAME),
+    IOCTL(SIOCBRDELBR, BRIDGE_NAME),
+    IOCTL(SIOCGIFCONF, POINTER(describe_interfaces, AT_BOTH, &type_interface_list)),
+    IOCTL(SIOCGIFMAP, GET(ifr_map, &type_device_map)),
+    IOCTL(SIOCSIFMAP, SET(ifr_map, &type_device_map)),
     IOCTL(SIOCGSTAMP_OLD, &type_hex),
     IOCTL(SIOCGSTAMPNS_OLD, &type_hex),
     IOCTL(SIOCADDRT, &type_hex),

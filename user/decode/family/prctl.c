@@ -1,10 +1,10 @@
 /* prctl, with a variant for each option. */
-#include <linux/filter.h>
 #include <linux/prctl.h>
 #include <linux/seccomp.h>
 #include <linux/securebits.h>
 
 #include "decode/families.h"
+#include "decode/family/filter_types.h"
 #include "decode/family/process_types.h"
 #include "decode/family/signal_types.h"
 
@@ -201,10 +201,6 @@ static void describe_cookie(struct call *call, const struct value *pointer)
         describe_address(call, pointer);
 }
 
-static const struct type type_filter =
-    STRUCT(struct sock_fprog, FIELD(struct sock_fprog, len, &type_unsigned),
-           FIELD(struct sock_fprog, filter, &type_address));
-
 #define INT_OUT(type) OUT(type, .portable = true)
 
 static const struct syscall_variant options[] = {
@@ -232,7 +228,7 @@ static const struct syscall_variant options[] = {
     VARIANT(PR_GET_CHILD_SUBREAPER, {&type_command, INT_OUT(&type_uint)}),
     VARIANT(PR_SET_NAME, {&type_command, NAME(AT_ENTRY)}),
     VARIANT(PR_GET_NAME, {&type_command, NAME(AT_EXIT)}),
-    VARIANT(PR_SET_SECCOMP, {&type_command, LONG_ENUM(seccomp_modes), IN(&type_filter)},
+    VARIANT(PR_SET_SECCOMP, {&type_command, LONG_ENUM(seccomp_modes), IN(&type_seccomp_program)},
             .describe = describe_seccomp),
     VARIANT(PR_CAPBSET_READ, {&type_command, LONG_ENUM(capabilities)}),
     VARIANT(PR_CAPBSET_DROP, {&type_command, LONG_ENUM(capabilities)}),

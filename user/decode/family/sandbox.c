@@ -1,10 +1,10 @@
 /* seccomp, Landlock and namespaces. */
-#include <linux/filter.h>
 #include <linux/landlock.h>
 #include <linux/sched.h>
 #include <linux/seccomp.h>
 
 #include "decode/families.h"
+#include "decode/family/filter_types.h"
 #include "decode/family/system_types.h"
 
 const struct constants namespace_kinds = CONSTANTS(
@@ -20,14 +20,7 @@ static const struct constants filter_flags = CONSTANTS(
     "SECCOMP_FILTER_FLAG_???", SYM(SECCOMP_FILTER_FLAG_TSYNC), SYM(SECCOMP_FILTER_FLAG_LOG),
     SYM(SECCOMP_FILTER_FLAG_SPEC_ALLOW), SYM(SECCOMP_FILTER_FLAG_NEW_LISTENER),
     SYM(SECCOMP_FILTER_FLAG_TSYNC_ESRCH), SYM(SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV));
-static const struct constants actions =
-    CONSTANTS("SECCOMP_RET_???", SYM(SECCOMP_RET_KILL_PROCESS), SYM(SECCOMP_RET_KILL_THREAD),
-              SYM(SECCOMP_RET_TRAP), SYM(SECCOMP_RET_ERRNO), SYM(SECCOMP_RET_USER_NOTIF),
-              SYM(SECCOMP_RET_TRACE), SYM(SECCOMP_RET_LOG), SYM(SECCOMP_RET_ALLOW));
 
-static const struct type type_filter =
-    STRUCT(struct sock_fprog, FIELD(struct sock_fprog, len, &type_unsigned),
-           FIELD(struct sock_fprog, filter, &type_address));
 static const struct type type_notification_sizes = STRUCT(
     struct seccomp_notif_sizes, FIELD(struct seccomp_notif_sizes, seccomp_notif, &type_unsigned),
     FIELD(struct seccomp_notif_sizes, seccomp_notif_resp, &type_unsigned),
@@ -35,9 +28,10 @@ static const struct type type_notification_sizes = STRUCT(
 
 static const struct syscall_variant seccomp_operations[] = {
     VARIANT(SECCOMP_SET_MODE_STRICT, {&type_command, &type_hex32, &type_address}),
-    VARIANT(SECCOMP_SET_MODE_FILTER, {&type_command, FLAGS(filter_flags), IN(&type_filter)}),
+    VARIANT(SECCOMP_SET_MODE_FILTER,
+            {&type_command, FLAGS(filter_flags), IN(&type_seccomp_program)}),
     VARIANT(SECCOMP_GET_ACTION_AVAIL,
-            {&type_command, &type_hex32, IN(ENUM(actions), .portable = true)}),
+            {&type_command, &type_hex32, IN(ENUM(seccomp_actions), .portable = true)}),
     VARIANT(SECCOMP_GET_NOTIF_SIZES,
             {&type_command, &type_hex32, OUT(&type_notification_sizes, .portable = true)}),
     {},

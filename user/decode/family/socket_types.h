@@ -36,6 +36,12 @@ describer describe_given_address, describe_returned_address, describe_address_le
         POINTER(describe_address_length, AT_BOTH, &type_int, .portable = true,                     \
                 .detail = &(const unsigned){(length)-1})
 
+/* Shows as many bytes as 01:00:5e, or by the constant style all `size` of them in hexadecimal. */
+void describe_link_address(struct call *call, const void *bytes, size_t length, size_t size);
+
+/* Its type's direction is AT_ENTRY for an option that is set, and AT_EXIT for one that is read. */
+describer describe_option_name;
+
 /* The control messages of a message header. */
 describer describe_control_messages;
 

@@ -1,20 +1,15 @@
 /* Socket options. A value that is a structure has a variant; the others are numbers or bytes. */
+#include <linux/filter.h>
+#include <linux/if_packet.h>
+#include <linux/netlink.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
 
 #include "decode/families.h"
+#include "decode/family/filter_types.h"
 #include "decode/family/socket_types.h"
 
 #define LENGTH_ARGUMENT 4
-
-static const struct {
-    uint32_t level;
-    const struct constants *names;
-} levels[] = {
-    {SOL_SOCKET, &socket_options},   {SOL_IP, &ip_options},       {SOL_IPV6, &ipv6_options},
-    {IPPROTO_TCP, &tcp_options},     {IPPROTO_UDP, &udp_options}, {SOL_PACKET, &packet_options},
-    {SOL_NETLINK, &netlink_options}, {SOL_TLS, &tls_options},     {},
-};
 
 /* The options of SOL_SOCKET that are an int, however long their buffer is. */
 static const struct constants int_options = CONSTANTS(
@@ -34,17 +29,6 @@ static const struct constants int_options = CONSTANTS(
 static void describe_level(struct call *call, const struct value *value)
 {
     emit_enum(&call->emitter, &(struct constants){"SOL_??", socket_levels.entries}, value->bits);
-}
-
-static void describe_option_name(struct call *call, const struct value *value)
-{
-    for (size_t i = 0; levels[i].names; i++) {
-        if (levels[i].level == (uint32_t)call->args[1]) {
-            emit_enum(&call->emitter, levels[i].names, value->bits);
-            return;
-        }
-    }
-    emit_unsigned(&call->emitter, value->bits);
 }
 
 /* How many bytes of the value count. Returns false once it has shown the address instead. */
@@ -124,25 +108,111 @@ static const struct type type_ipv4_group =
            FIELD(struct ip_mreq, imr_interface, &type_ipv4_address));
 static const struct type type_ipv6_group = OPAQUE_STRUCT(describe_ipv6_group, struct ipv6_mreq);
 
-#define OPTION &type_fd, TYPE(describe_level, 4), TYPE(describe_option_name, 4)
+static const struct type type_group =
+    STRUCT(struct group_req, FIELD(struct group_req, gr_interface, &type_interface_index),
+           FIELD(struct group_req, gr_group, &type_inline_socket_address));
+
+static const struct constants membership_kinds =
+    CONSTANTS("PACKET_MR_???", SYM(PACKET_MR_MULTICAST), SYM(PACKET_MR_PROMISC),
+              SYM(PACKET_MR_ALLMULTI), SYM(PACKET_MR_UNICAST));
+
+static void describe_group_address(struct call *call, const struct value *value)
+{
+    const struct packet_mreq *request = value->holder->bytes;
+    size_t length = LESSER(request->mr_alen, sizeof(request->mr_address));
+
+    describe_link_address(call, request->mr_address, length, length);
+}
+
+static const struct type type_packet_group = STRUCT(
+    struct packet_mreq, FIELD(struct packet_mreq, mr_ifindex, &type_interface_index),
+    FIELD(struct packet_mreq, mr_type, ENUM(membership_kinds)),
+    FIELD(struct packet_mreq, mr_alen, &type_unsigned),
+    FIELD(struct packet_mreq, mr_address, TYPE(describe_group_address, .is_aggregate = true)));
+static const struct type type_packet_ring =
+    STRUCT(struct tpacket_req, FIELD(struct tpacket_req, tp_block_size, &type_unsigned),
+           FIELD(struct tpacket_req, tp_block_nr, &type_unsigned),
+           FIELD(struct tpacket_req, tp_frame_size, &type_unsigned),
+           FIELD(struct tpacket_req, tp_frame_nr, &type_unsigned));
+static const struct type type_packet_counts =
+    STRUCT(struct tpacket_stats_v3, FIELD(struct tpacket_stats_v3, tp_packets, &type_unsigned),
+           FIELD(struct tpacket_stats_v3, tp_drops, &type_unsigned),
+           FIELD(struct tpacket_stats_v3, tp_freeze_q_cnt, &type_unsigned));
+
+static const struct constants rehash_modes =
+    CONSTANTS("SOCK_TXREHASH_???", {0, "SOCK_TXREHASH_DISABLED"}, {1, "SOCK_TXREHASH_ENABLED"},
+              {255, "SOCK_TXREHASH_DEFAULT"});
+static const struct type type_rehash_mode = {describe_inline_array, sizeof(int),
+                                             .is_aggregate = true,
+                                             .element = DECIMAL_ENUM(rehash_modes)};
+
+/* Another size means another structure, as with the versions of a packet ring. */
+static void describe_exact_option(struct call *call, const struct value *pointer)
+{
+    if ((uint32_t)call->args[LENGTH_ARGUMENT] == pointer->type->element->size)
+        describe_pointer(call, pointer);
+    else
+        describe_address(call, pointer);
+}
+
+/* The length of this one option counts instructions. */
+static void describe_attached_filter(struct call *call, const struct value *pointer)
+{
+    uint32_t count;
+
+    if (!begin_option(call, pointer, &count))
+        return;
+    if (call->style.verbose && count)
+        describe_elements_at(call, pointer, CAPTURED_AT_EXIT, count);
+    else
+        describe_address(call, pointer);
+}
+
+static void describe_netlink_groups(struct call *call, const struct value *pointer)
+{
+    uint32_t size;
+
+    if (begin_option(call, pointer, &size))
+        describe_elements_at(call, pointer, CAPTURED_AT_EXIT, size / sizeof(uint32_t));
+}
+
+#define OPTION(when)                                                                               \
+    &type_fd, TYPE(describe_level, 4), TYPE(describe_option_name, 4, .direction = (when))
 #define VALUE(function, when, ...)                                                                 \
     POINTER(function, when, &type_byte, .portable = true, .count = __VA_ARGS__)
 #define LENGTH INOUT(&type_int, .portable = true)
 /* An int must be whole even if -s is less than its size. */
 #define PLAIN_LIMIT 4096
-#define TYPED_LIMIT 32
+#define TYPED_LIMIT sizeof(struct group_req)
 
 /* clang-format off */
-#define SET(level, name, type) VARIANT_2(level, name, {OPTION, \
+#define SET(level, name, type) VARIANT_2(level, name, {OPTION(AT_ENTRY), \
     VALUE(describe_typed_option, AT_ENTRY, INT_ARG(4), .limit = TYPED_LIMIT, .detail = &(type)), \
     &type_int})
-#define GET(level, name, type) VARIANT_2(level, name, {OPTION, \
+#define GET(level, name, type) VARIANT_2(level, name, {OPTION(AT_EXIT), \
     VALUE(describe_typed_option, AT_EXIT, INT_AT_ARG(4), .limit = TYPED_LIMIT, .detail = &(type)), \
     LENGTH})
+/* A 32-bit caller's struct group_req has no padding. */
+#define SET_GROUP(level, name) VARIANT_2(level, name, {OPTION(AT_ENTRY), \
+    POINTER(describe_typed_option, AT_ENTRY, &type_byte, .count = INT_ARG(4), \
+            .limit = TYPED_LIMIT, .detail = &type_group), &type_int})
+#define SET_EXACT(level, name, ...) VARIANT_2(level, name, {OPTION(AT_ENTRY), \
+    POINTER(describe_exact_option, AT_ENTRY, __VA_ARGS__), &type_int})
 /* clang-format on */
 
 static const struct syscall_variant settable[] = {
     SET(SOL_SOCKET, SO_LINGER, type_linger),
+    SET(SOL_SOCKET, SO_TXREHASH, type_rehash_mode),
+    SET_EXACT(SOL_SOCKET, SO_ATTACH_FILTER, &type_socket_program),
+    SET_EXACT(SOL_SOCKET, SO_ATTACH_REUSEPORT_CBPF, &type_socket_program),
+    SET_EXACT(SOL_PACKET, PACKET_ADD_MEMBERSHIP, &type_packet_group, .portable = true),
+    SET_EXACT(SOL_PACKET, PACKET_DROP_MEMBERSHIP, &type_packet_group, .portable = true),
+    SET_EXACT(SOL_PACKET, PACKET_RX_RING, &type_packet_ring, .portable = true),
+    SET_EXACT(SOL_PACKET, PACKET_TX_RING, &type_packet_ring, .portable = true),
+    SET_GROUP(SOL_IP, MCAST_JOIN_GROUP),
+    SET_GROUP(SOL_IP, MCAST_LEAVE_GROUP),
+    SET_GROUP(SOL_IPV6, MCAST_JOIN_GROUP),
+    SET_GROUP(SOL_IPV6, MCAST_LEAVE_GROUP),
     SET(SOL_IP, IP_ADD_MEMBERSHIP, type_ipv4_group),
     SET(SOL_IP, IP_DROP_MEMBERSHIP, type_ipv4_group),
     SET(SOL_IPV6, IPV6_ADD_MEMBERSHIP, type_ipv6_group),
@@ -153,6 +223,20 @@ static const struct syscall_variant settable[] = {
 };
 
 static const struct syscall_variant gettable[] = {
+    VARIANT_2(SOL_SOCKET, SO_GET_FILTER,
+              {OPTION(AT_EXIT),
+               POINTER(describe_attached_filter, AT_EXIT, &type_socket_instruction,
+                       .count = INT_AT_ARG(4), .limit = BPF_MAXINSNS, .only_verbose = true,
+                       .portable = true),
+               LENGTH}),
+    VARIANT_2(
+        SOL_NETLINK, NETLINK_LIST_MEMBERSHIPS,
+        {OPTION(AT_EXIT),
+         POINTER(describe_netlink_groups, AT_EXIT, &type_uint,
+                 .count = {QUANTITY_POINTEE, LENGTH_ARGUMENT, 4, .shift = 2}, .portable = true),
+         LENGTH}),
+    GET(SOL_PACKET, PACKET_STATISTICS, type_packet_counts),
+    GET(SOL_SOCKET, SO_TXREHASH, type_rehash_mode),
     GET(SOL_SOCKET, SO_LINGER, type_linger),
     GET(SOL_SOCKET, SO_PEERCRED, type_credentials),
     GET(SOL_SOCKET, SO_ERROR, type_pending_error),
@@ -162,11 +246,13 @@ static const struct syscall_variant gettable[] = {
 const struct syscall_row sockopt_rows[] = {
     {"setsockopt",
      CLASS_NETWORK,
-     {OPTION, VALUE(describe_plain_option, AT_ENTRY, INT_ARG(4), .limit = PLAIN_LIMIT), &type_int},
+     {OPTION(AT_ENTRY), VALUE(describe_plain_option, AT_ENTRY, INT_ARG(4), .limit = PLAIN_LIMIT),
+      &type_int},
      .selector = &(struct selector){1, 0, 2, VARIANT_TABLES(settable)}},
     {"getsockopt",
      CLASS_NETWORK,
-     {OPTION, VALUE(describe_plain_option, AT_EXIT, INT_AT_ARG(4), .limit = PLAIN_LIMIT), LENGTH},
+     {OPTION(AT_EXIT), VALUE(describe_plain_option, AT_EXIT, INT_AT_ARG(4), .limit = PLAIN_LIMIT),
+      LENGTH},
      .selector = &(struct selector){1, 0, 2, VARIANT_TABLES(gettable)}},
     {},
 };
