@@ -19,8 +19,9 @@ static void describe_attribute(struct call *call, const struct value *pointer)
 
     if (size > XATTR_SIZE_MAX || only_measured)
         describe_address(call, pointer);
-    else if (bytes && shown && !bytes[shown - 1] && call->emitter.style.hex == HEX_NEVER)
-        emit_string(&call->emitter, bytes, shown - 1, false);
+    else if (bytes && size && shown == size && !bytes[size - 1] &&
+             call->emitter.style.hex == HEX_NEVER)
+        emit_string(&call->emitter, bytes, size - 1, false);
     else
         describe_bytes_at(call, source, pointer->bits, size);
 }
