@@ -38,6 +38,9 @@ static void attributes(void)
         FAKE(0, sched_setattr, 0, attribute, 0);
         FAKE(0, sched_getattr, 0, attribute, sizeof(*attribute), 0);
     }
+    attribute->sched_policy = -1;
+    attribute->sched_flags = SCHED_FLAG_KEEP_POLICY;
+    FAKE(0, sched_setattr, 0, attribute, 0);
     attribute->sched_flags = 1;
     for (unsigned i = 0; i < sizeof(sizes) / sizeof(sizes[0]); i++) {
         attribute->size = sizes[i];

@@ -46,7 +46,8 @@ static const struct type type_octet = {describe_unsigned, 1};
 static void describe_attribute_members(struct call *call, const struct attributes *attributes,
                                        size_t size, uint64_t kept)
 {
-    if (!(kept & (SCHED_FLAG_KEEP_POLICY | SCHED_FLAG_KEEP_PARAMS)))
+    if ((int32_t)attributes->policy < 0 ||
+        !(kept & (SCHED_FLAG_KEEP_POLICY | SCHED_FLAG_KEEP_PARAMS)))
         describe_member(call, "sched_policy", ENUM(policies), attributes->policy);
     describe_member(call, "sched_flags", TYPE(describe_flags, 8, .constants = &attribute_flags),
                     attributes->flags);
