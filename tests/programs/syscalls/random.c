@@ -7,6 +7,7 @@
  * 16,1=0x5401 for one ioctl. With no arguments, it makes the calls whose text is strace's in full.
  */
 #include <err.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 
@@ -17,6 +18,36 @@
 /* These two belong to uprobes, and seccomp lets them run. */
 #define NR_URETPROBE 335
 #define NR_UPROBE 336
+
+#define USUAL_SEED 1
+#define USUAL_ROUNDS 10
+#define FIRST_UNASSIGNED 335
+#define LAST_UNASSIGNED 423
+#define LAST_KNOWN_TO_STRACE __NR_set_mempolicy_home_node
+
+/* clang-format off */
+static const long left_out[] = {
+    /* The manual lists these under LEFT UNDECODED. */
+    __NR_ioctl, __NR_socket, __NR_socketpair, __NR_connect, __NR_bind, __NR_sendto, __NR_setsockopt,
+    __NR_getsockopt, __NR_ptrace, __NR_bpf, __NR_seccomp, __NR_io_submit, __NR_io_uring_register,
+    __NR_keyctl, __NR_perf_event_open, __NR_clone3, __NR_quotactl, __NR_quotactl_fd, __NR__sysctl,
+    /* A random result contradicts the arguments or the memory, as the kernel's never does. */
+    __NR_getdents, __NR_getdents64, __NR_getcwd, __NR_getxattr, __NR_lgetxattr, __NR_fgetxattr,
+    __NR_listxattr, __NR_llistxattr, __NR_flistxattr, __NR_poll, __NR_ppoll, __NR_sched_getattr,
+    __NR_sched_getaffinity, __NR_getgroups, __NR_waitid, __NR_rt_sigtimedwait, __NR_get_thread_area,
+    /* Where memory ends early, one tool has copied enough and the other has not. */
+    __NR_setxattr, __NR_lsetxattr, __NR_fsetxattr, __NR_select, __NR_pselect6,
+    __NR_sched_setaffinity, __NR_sched_setattr, __NR_msgsnd, __NR_msgrcv, __NR_sethostname,
+    __NR_setdomainname,
+    __NR_rt_sigaction, __NR_kexec_file_load,
+    /* strace shows an empty array even for a call that failed. */
+    __NR_mincore, __NR_get_mempolicy, __NR_move_pages,
+    /* strace joins unknown flags to the permissions with no bar. */
+    __NR_msgget, __NR_semget,
+    /* strace names the call before it, whatever that was. */
+    __NR_restart_syscall,
+};
+/* clang-format on */
 
 struct fixed_arguments {
     unsigned mask;
@@ -150,10 +181,20 @@ static void make_chosen_calls(char *text, unsigned long seed, unsigned long roun
         make_calls(number, seed, rounds, &fixed);
 }
 
+static bool is_compared(long number)
+{
+    for (size_t i = 0; i < COUNT(left_out); i++)
+        if (left_out[i] == number)
+            return false;
+    return number < FIRST_UNASSIGNED || number > LAST_UNASSIGNED;
+}
+
 void run_cases(void)
 {
     if (!command_line) {
-        make_calls(__NR_close, 1, 20, &(struct fixed_arguments){});
+        for (long number = 0; number <= LAST_KNOWN_TO_STRACE; number++)
+            if (is_compared(number))
+                make_calls(number, USUAL_SEED, USUAL_ROUNDS, &(struct fixed_arguments){});
         return;
     }
     for (char **calls = command_line + 2; *calls; calls++)
