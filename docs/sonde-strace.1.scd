@@ -208,6 +208,8 @@ call changed is {"before", "after"}. A byte that is not UTF-8 becomes U+FFFD; wi
 - Attaching interrupts nothing, and an ignored signal interrupts no call.
 - Memory that is not resident, and that the call itself never reads, is shown as
   an address.
+- An extended attribute that is cut just after a zero byte ends in "...", and
+  a buffer that *getxattr* only measured is an address.
 - One call copies at most 4 MiB.
 - If the reader is slow, output waits in 8 MiB of memory, then in up to 1 GiB
   under $TMPDIR or /var/tmp. Past that, or if calls come faster than one core
@@ -221,7 +223,9 @@ number, as it is there. These go less deep than strace:
 
 *ioctl*
 	The common terminal, file, block, namespace and socket requests are decoded.
-	Any other prints as \_IOC(...). FS_IOC_FIEMAP shows only its header.
+	Those of loop and tunnel devices, perf events, userfaultfd, fscrypt and
+	fs-verity are named, with a structure as an address. Any other prints as
+	\_IOC(...). FS_IOC_FIEMAP shows only its header.
 
 *Sockets*
 	Addresses are decoded for UNIX, INET, INET6, NETLINK, PACKET and VSOCK. An

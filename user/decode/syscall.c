@@ -53,6 +53,21 @@ void result_open_note(struct call *call, const char *separator)
     call->emitter.levels[call->emitter.depth].separator = separator;
 }
 
+void result_add_note(struct call *call, const char *word)
+{
+    if (!word)
+        return;
+    result_open_note(call, " ");
+    emit_word(&call->emitter, word);
+    emit_close(&call->emitter);
+}
+
+void describe_named_result(struct call *call, const struct value *result)
+{
+    emit_unsigned(&call->emitter, result->bits);
+    result_add_note(call, constant_name(result->type->constants, result->bits));
+}
+
 static void describe_error(struct call *call)
 {
     struct emitter *emitter = &call->emitter;

@@ -18,3 +18,7 @@ void syscall_describe_result(struct call *call);
  * "1 (flags FD_CLOEXEC)", with `separator` between them. emit_close() ends them.
  */
 void result_open_note(struct call *call, const char *separator);
+/* A whole note of one word, or nothing if `word` is NULL. */
+void result_add_note(struct call *call, const char *word);
+/* For a result: the number, and in brackets its name if the type's constants have one. */
+void describe_named_result(struct call *call, const struct value *result);

@@ -1,6 +1,8 @@
 /* Each request is faked, on memory that the case fills. */
+#include <linux/blkpg.h>
 #include <linux/fiemap.h>
 #include <linux/fs.h>
+#include <linux/fsverity.h>
 #include <linux/nsfs.h>
 #include <linux/random.h>
 #include <string.h>
@@ -57,6 +59,14 @@ static void fixed_sizes(void)
         NS_GET_OWNER_UID,
         RNDGETENTCNT,
         RNDADDTOENTCNT,
+        RNDRESEEDCRNG,
+        FS_IOC_ENABLE_VERITY,
+        FS_IOC_MEASURE_VERITY,
+        FS_IOC_GET_ENCRYPTION_POLICY,
+        FS_IOC_GET_ENCRYPTION_POLICY_EX,
+        FS_IOC_SET_ENCRYPTION_POLICY,
+        FS_IOC_ADD_ENCRYPTION_KEY,
+        FS_IOC_REMOVE_ENCRYPTION_KEY,
     };
     long memory[FSLABEL_MAX / sizeof(long)] = {};
 
@@ -86,4 +96,7 @@ void run_cases(void)
 {
     fixed_sizes();
     extents();
+    CALL(ioctl, -1, FIDEDUPERANGE, BAD);
+    CALL(ioctl, -1, BLKPG, BAD);
+    CALL(ioctl, -1, RNDADDENTROPY, BAD);
 }

@@ -71,26 +71,17 @@ static void describe_status_result(struct call *call, const struct value *value)
     emit_close(emitter);
 }
 
-static void add_note(struct call *call, const char *word)
-{
-    if (!word)
-        return;
-    result_open_note(call, " ");
-    emit_word(&call->emitter, word);
-    emit_close(&call->emitter);
-}
-
 static void describe_lease_result(struct call *call, const struct value *value)
 {
     emit_hex(&call->emitter, value->bits);
-    add_note(call, constant_name(&lock_kinds, value->bits));
+    result_add_note(call, constant_name(&lock_kinds, value->bits));
 }
 
 static void describe_signal_result(struct call *call, const struct value *value)
 {
     emit_unsigned(&call->emitter, value->bits);
     if (value->bits && value->bits <= SIGNAL_COUNT)
-        add_note(call, signal_name((int)value->bits));
+        result_add_note(call, signal_name((int)value->bits));
 }
 
 static const struct syscall_variant commands[] = {

@@ -8,3 +8,6 @@ extern const struct constants open_flags; /* without it */
 extern const struct constants at_flags;
 extern const struct constants extended_file_flags; /* FS_XFLAG_* */
 extern const struct constants seek_origins;
+
+/* Shows what a newer program put after a structure's `known` bytes, unless it is all zero. */
+void describe_extension(struct call *call, uint64_t address, size_t known, size_t size);

@@ -27,6 +27,6 @@ const struct syscall_row ioctl_rows[] = {
      CLASS_DESC,
      {&type_fd, TYPE(describe_unknown_request, 4), &type_hex},
      .selector = &(struct selector){1, .tables = VARIANT_TABLES(terminal_ioctls, file_ioctls,
-                                                                socket_ioctls)}},
+                                                                socket_ioctls, device_ioctls)}},
     {},
 };

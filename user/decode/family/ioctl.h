@@ -13,6 +13,7 @@
 #define GETS(type) OUT(type, .portable = true)
 #define SETS(type) IN(type, .portable = true)
 
+extern const struct syscall_variant device_ioctls[];
 extern const struct syscall_variant file_ioctls[];
 extern const struct syscall_variant socket_ioctls[];
 extern const struct syscall_variant terminal_ioctls[];

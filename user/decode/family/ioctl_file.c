@@ -1,6 +1,8 @@
 /* Ioctls on files, block devices, namespaces and the random device. */
+#include <linux/blkpg.h>
 #include <linux/fiemap.h>
 #include <linux/fs.h>
+#include <linux/fsverity.h>
 #include <linux/nsfs.h>
 #include <linux/random.h>
 #include <linux/sched.h>
@@ -95,18 +97,6 @@ static const struct type type_extent_map =
            FIELD(struct fiemap, fm_flags, FLAGS(map_flags)),
            FIELD(struct fiemap, fm_extent_count, &type_unsigned));
 
-static void describe_namespace_result(struct call *call, const struct value *value)
-{
-    const char *name = constant_name(&namespaces, value->bits);
-
-    emit_unsigned(&call->emitter, value->bits);
-    if (!name)
-        return;
-    result_open_note(call, " ");
-    emit_word(&call->emitter, name);
-    emit_close(&call->emitter);
-}
-
 const struct syscall_variant file_ioctls[] = {
     NAMED_IOCTL("BTRFS_IOC_CLONE or FICLONE", FICLONE, &type_int),
     NAMED_IOCTL("BTRFS_IOC_CLONE_RANGE or FICLONERANGE", FICLONERANGE, SETS(&type_clone_range)),
@@ -126,6 +116,14 @@ const struct syscall_variant file_ioctls[] = {
     IOCTL(FIGETBSZ, &type_hex),
     IOCTL(FS_IOC_GETVERSION, &type_hex),
     IOCTL(FS_IOC_SETVERSION, &type_hex),
+    IOCTL(FS_IOC_ENABLE_VERITY, &type_hex),
+    IOCTL(FS_IOC_MEASURE_VERITY, &type_hex),
+    IOCTL(FS_IOC_GET_ENCRYPTION_POLICY, &type_hex),
+    IOCTL(FS_IOC_GET_ENCRYPTION_POLICY_EX, &type_hex),
+    IOCTL(FS_IOC_SET_ENCRYPTION_POLICY, &type_hex),
+    IOCTL(FS_IOC_ADD_ENCRYPTION_KEY, &type_hex),
+    IOCTL(FS_IOC_REMOVE_ENCRYPTION_KEY, &type_hex),
+    NAMED_IOCTL("BTRFS_IOC_FILE_EXTENT_SAME or FIDEDUPERANGE", FIDEDUPERANGE, &type_address),
 
     IOCTL(BLKROGET, GETS(&type_int)),
     IOCTL(BLKSSZGET, GETS(&type_int)),
@@ -151,13 +149,17 @@ const struct syscall_variant file_ioctls[] = {
     IOCTL(BLKZEROOUT, SETS(&type_block_range)),
     IOCTL(BLKRRPART),
     IOCTL(BLKFLSBUF),
+    IOCTL(BLKPG, &type_address),
 
     VARIANT(NS_GET_USERNS, {&type_fd, &type_command}, &type_fd),
     VARIANT(NS_GET_PARENT, {&type_fd, &type_command}, &type_fd),
-    VARIANT(NS_GET_NSTYPE, {&type_fd, &type_command}, TYPE(describe_namespace_result)),
+    VARIANT(NS_GET_NSTYPE, {&type_fd, &type_command},
+            TYPE(describe_named_result, .constants = &namespaces)),
     IOCTL(NS_GET_OWNER_UID, GETS(&type_uid)),
 
     IOCTL(RNDGETENTCNT, GETS(&type_int)),
     IOCTL(RNDADDTOENTCNT, SETS(&type_int)),
+    IOCTL(RNDADDENTROPY, &type_address),
+    IOCTL(RNDRESEEDCRNG),
     {},
 };

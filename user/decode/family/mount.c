@@ -2,9 +2,9 @@
 #include <limits.h>
 #include <linux/fcntl.h>
 #include <linux/mount.h>
-#include <stdio.h>
 
 #include "decode/families.h"
+#include "decode/family/file_types.h"
 #include "decode/family/quota.h"
 
 #define MOUNT_FLAGS_ARGUMENT 3
@@ -144,28 +144,6 @@ static const struct syscall_variant configurations[] = {
 static const struct constants context_commands =
     CONSTANTS("FSCONFIG_???", SYM(FSCONFIG_CMD_CREATE), SYM(FSCONFIG_CMD_RECONFIGURE));
 
-/* What a newer program put after the members that we know, unless it is all zero. */
-static void describe_later_attributes(struct call *call, const struct capture *capture, size_t size)
-{
-    struct emitter *emitter = &call->emitter;
-    size_t known = MOUNT_ATTR_SIZE_VER0;
-    size_t shown = LESSER(size - known, call->style.string_limit);
-    size_t first_set = known;
-    char range[64];
-
-    if (capture->length < size) {
-        emit_word(emitter, "???");
-        return;
-    }
-    while (first_set < size && !capture->bytes[first_set])
-        first_set++;
-    if (first_set == size)
-        return;
-    snprintf(range, sizeof(range), "/* bytes %zu..%zu */ ", known, size - 1);
-    emit_prefix(emitter, range);
-    emit_binary(emitter, capture->bytes + known, shown, shown < size - known);
-}
-
 static void describe_attributes(struct call *call, const struct value *pointer)
 {
     const struct capture *capture = call_capture(call, CAPTURED_AT_ENTRY, pointer->bits);
@@ -190,7 +168,7 @@ static void describe_attributes(struct call *call, const struct value *pointer)
     describe_member(call, "propagation", TYPE(describe_enum, 8, .constants = &propagations),
                     attr->propagation);
     describe_member(call, "userns_fd", has_fd ? &type_fd : &type_u64, attr->userns_fd);
-    describe_later_attributes(call, capture, size);
+    describe_extension(call, pointer->bits, MOUNT_ATTR_SIZE_VER0, size);
     emit_close(&call->emitter);
 }
 

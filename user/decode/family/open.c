@@ -48,8 +48,7 @@ static const struct constants resolve_flags = CONSTANTS(
 /* The kernel refuses a structure that is larger than a page. */
 #define OPEN_HOW_LIMIT 4096
 
-/* What follows the members that we know is shown unless it is all zero. */
-static void describe_extension(struct call *call, uint64_t address, size_t known, size_t size)
+void describe_extension(struct call *call, uint64_t address, size_t known, size_t size)
 {
     const char *bytes = call_memory(call, CAPTURED_AT_ENTRY, address, size);
     size_t first_set = known;

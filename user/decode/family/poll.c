@@ -46,9 +46,7 @@ void describe_signal_mask(struct call *call, const struct value *pointer, uint64
 void describe_timed_out(struct call *call)
 {
     emit_unsigned(&call->emitter, 0);
-    result_open_note(call, " ");
-    emit_word(&call->emitter, "Timeout");
-    emit_close(&call->emitter);
+    result_add_note(call, "Timeout");
 }
 
 const struct constants poll_events =

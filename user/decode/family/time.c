@@ -62,28 +62,12 @@ static void describe_date(struct call *call, const struct value *value)
 
 static const struct type type_date = {describe_date};
 
-static void describe_result_with_note(struct call *call, const struct value *result,
-                                      const char *note)
-{
-    describe_unsigned(call, result);
-    if (!note)
-        return;
-    result_open_note(call, " ");
-    emit_word(&call->emitter, note);
-    emit_close(&call->emitter);
-}
-
 static void describe_date_result(struct call *call, const struct value *result)
 {
     char date[DATE_BYTES];
 
-    describe_result_with_note(call, result,
-                              format_date(date, value_signed(result), 0, 0) ? date : NULL);
-}
-
-void describe_named_result(struct call *call, const struct value *result)
-{
-    describe_result_with_note(call, result, constant_name(result->type->constants, result->bits));
+    describe_unsigned(call, result);
+    result_add_note(call, format_date(date, value_signed(result), 0, 0) ? date : NULL);
 }
 
 static void describe_file_timespec(struct call *call, const struct value *value)
@@ -193,7 +177,9 @@ static const struct type type_timex = STRUCT(
 
 static void describe_clock_state(struct call *call, const struct value *result)
 {
-    if (call_memory(call, CAPTURED_AT_EXIT, call->args[call->row->args[1] ? 1 : 0], 1))
+    uint64_t address = call->args[call->row->args[1] ? 1 : 0];
+
+    if (call_memory(call, CAPTURED_AT_EXIT, address, sizeof(struct timex)))
         describe_named_result(call, result);
     else
         describe_unsigned(call, result);

@@ -11,6 +11,3 @@ void comment_date(struct call *call, int64_t seconds, uint64_t fraction, int dig
 
 extern const struct type type_timer_flags;
 extern const struct type type_sigevent;
-
-/* For a result: the number, and in brackets its name if the type's constants have one. */
-describer describe_named_result;
