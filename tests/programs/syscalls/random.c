@@ -27,7 +27,7 @@
 
 /* clang-format off */
 static const long left_out[] = {
-    /* The manual lists these under LEFT UNDECODED. */
+    /* strace goes deeper (see LEFT UNDECODED in the manual), or names obsolete commands. */
     __NR_ioctl, __NR_socket, __NR_socketpair, __NR_connect, __NR_bind, __NR_sendto, __NR_setsockopt,
     __NR_getsockopt, __NR_ptrace, __NR_bpf, __NR_seccomp, __NR_io_submit, __NR_io_uring_register,
     __NR_keyctl, __NR_perf_event_open, __NR_clone3, __NR_quotactl, __NR_quotactl_fd, __NR__sysctl,
