@@ -45,7 +45,7 @@ and a bare *-e* _LIST_ means *--trace*. Calls are filtered in the kernel, so
 	Only these calls: names, numbers, */*_regular expressions_, or the classes
 	%file, %desc, %process, %net, %signal, %ipc, %memory, %creds, %clock, %pure,
 	%stat, %lstat, %fstat, %%stat, %statfs, %fstatfs and %%statfs. *?* before an
-	item allows it to match nothing.
+	item allows it to match nothing, and *@64* or *@32* after it picks one ABI.
 
 *--signal* _LIST_
 	Only these signals.
@@ -240,14 +240,17 @@ number, as it is there. These go less deep than strace:
 	Payloads are hexadecimal, and each protocol's own types are numbers.
 
 *Shown as an address*
-	bpf's attributes, the argument of io_uring_register, the
-	iovecs of io_submit, keyctl's DH and PKEY parameters, and ptrace's register
-	sets, except those of PTRACE_GETREGS and PTRACE_SETREGS.
+	The iovecs of io_submit, keyctl's DH and PKEY parameters and capabilities, and
+	ptrace's syscall information and register sets, except those of
+	PTRACE_GETREGS and PTRACE_SETREGS. Of io_uring_register, all but buffers,
+	files, eventfds, ring descriptors and buffer rings. Of bpf, the instructions,
+	an object's information, and the attributes of queries, test runs, iterators,
+	statistics and changes to links. A batch's new count is shown as count=8 => 3.
 
 *In part*
-	clone3 stops after 88 bytes, and statmount
+	BPF_LINK_CREATE stops after its flags, clone3 after 88 bytes, and statmount
 	before its option arrays and id maps. The cell calls and pidfd_configure show
-	six numbers.
+	six numbers, and arm64's prctl options plain ones.
 
 *32-bit calls*
 	Names, numbers, strings and buffers are right. A structure with its own 32-bit

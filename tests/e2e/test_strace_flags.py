@@ -66,6 +66,7 @@ def without_varying_numbers(text, flags):
         "-e raw=mmap,write",
         "-e trace=%file",
         "--trace=%desc",
+        "-e trace=openat@64,close@32,%memory@64",
         "-e %memory,%signal",
         "-e trace=%creds,%pure",
         "-e %%stat,%process",

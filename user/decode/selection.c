@@ -117,8 +117,22 @@ static int reject_syscall(const char *item)
     return log_error(EINVAL, "'%s' is not a system call; `man syscalls` lists them", item);
 }
 
-static int add_syscalls(void *context, const char *item)
+/* Cuts "@64" or "@32" off the item, and says which ABI that leaves out, or -1 for none. */
+static int cut_abi_suffix(char *item)
 {
+    char *suffix = strrchr(item, '@');
+
+    if (!suffix || (strcmp(suffix, "@64") != 0 && strcmp(suffix, "@32") != 0))
+        return -1;
+    *suffix = 0;
+    return suffix[1] == '6' ? ABI_COMPAT : ABI_NATIVE;
+}
+
+static int add_syscalls(void *context, const char *written)
+{
+    AUTO_FREE char *copy = alloc_string(written);
+    int excluded_abi = cut_abi_suffix(copy);
+    const char *item = copy;
     struct syscall_set *set = context;
     bool excused = *item == '?';
     bool found = false;
@@ -142,12 +156,13 @@ static int add_syscalls(void *context, const char *item)
                        (name && (is_pattern ? regexec(&pattern, name, 0, NULL, 0) == 0
                                             : strcasecmp(name, item) == 0));
 
+        matches &= (int)(slot / SYSCALL_NUMBERS) != excluded_abi;
         set->has[slot] |= matches;
         found |= matches;
     }
     if (is_pattern)
         regfree(&pattern);
-    return found || excused ? 0 : reject_syscall(item);
+    return found || excused ? 0 : reject_syscall(written + (item - copy));
 }
 
 int selection_parse_syscalls(struct syscall_set *set, const char *list)

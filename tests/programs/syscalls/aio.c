@@ -22,6 +22,7 @@ static void requests(void)
     FAKE(-22, io_submit, 0, -1L, all);
     FAKE(0, io_submit, 0, 0, all);
     FAKE(1, io_submit, 0, 1, polls);
+    FAKE(0, io_cancel, 0, &(struct iocb){.aio_lio_opcode = 4}, &event);
     FAKE(0, io_cancel, BAD, &write, &event);
     FAKE(-22, io_cancel, 0, BAD, &event);
 }
@@ -60,9 +61,28 @@ static void rings(void)
         FAKE(0, io_uring_register, 3, command, BAD, 1);
 }
 
+static void registrations(void)
+{
+    static const int commands[] = {
+        IORING_REGISTER_BUFFERS,       IORING_REGISTER_FILES,        IORING_REGISTER_EVENTFD,
+        IORING_REGISTER_EVENTFD_ASYNC, IORING_REGISTER_FILES_UPDATE, IORING_REGISTER_RING_FDS,
+        IORING_UNREGISTER_RING_FDS,    IORING_REGISTER_PBUF_RING,    IORING_UNREGISTER_PBUF_RING};
+    int fds[] = {0, -1, 7};
+    long filled[8], empty[8] = {}, update[] = {-1U, (long)fds}, buffer[] = {(long)"buffer", 6};
+
+    patterned(filled, sizeof(filled), 0x81);
+    for (size_t i = 0; i < sizeof(commands) / sizeof(commands[0]); i++) {
+        FAKE(0, io_uring_register, 3, commands[i], filled, 2);
+        FAKE(0, io_uring_register, 3, commands[i], empty, 1);
+    }
+    FAKE(3, io_uring_register, 3, IORING_REGISTER_FILES_UPDATE, update, 3);
+    FAKE(0, io_uring_register, 3, IORING_REGISTER_BUFFERS, buffer, 1);
+}
+
 void run_cases(void)
 {
     requests();
     events();
     rings();
+    registrations();
 }

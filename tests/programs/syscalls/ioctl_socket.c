@@ -66,6 +66,10 @@ static void lists_and_maps(void)
     FAKE(0, ioctl, fd, SIOCSIFMAP, entries);
     FAKE(0, ioctl, fd, SIOCBRADDBR, "fifteen-letters");
     FAKE(0, ioctl, fd, SIOCBRDELBR, "longer-than-any-interface");
+    for (int kind = -2; kind < 830; kind++) {
+        entries->ifr_hwaddr.sa_family = kind;
+        CALL(ioctl, -1, SIOCSIFHWADDR, entries);
+    }
     CALL(close, fd);
 }
 

@@ -108,6 +108,7 @@ static void identity(void)
 
 void run_cases(void)
 {
+    FAKE(0, personality, 0xff);
     old_clone();
     new_clone();
     waiting();

@@ -24,6 +24,8 @@ static void tracing(void)
     for (long request = PTRACE_SETOPTIONS; request < 0x4211; request++)
         request_with_numbers(request);
     FAKE(0, ptrace, PTRACE_PEEKTEXT, 99, BAD, &word);
+    FAKE(0, ptrace, PTRACE_PEEKTEXT, 99, BAD, &(long){0});
+    FAKE(0, ptrace, PTRACE_PEEKUSR, 99, 0, &(long){0});
     FAKE(0, ptrace, PTRACE_PEEKDATA, 99, BAD, &word);
     for (int offset = 0; offset < 920; offset += offset == 224 ? 496 : 8)
         FAKE(0, ptrace, PTRACE_PEEKUSR, 99, offset, &word);

@@ -20,7 +20,7 @@ static void set_with_each_size(int level, int name)
 
 static void get_with_each_size(int level, int name)
 {
-    for (int size = 4; size <= 40; size += 4)
+    for (int size = 0; size <= 40; size += 4)
         FAKE(0, getsockopt, NO_SOCKET, level, name, numbers, &size);
     FAKE(0, getsockopt, NO_SOCKET, level, name, BAD, &(int){20});
 }

@@ -75,4 +75,6 @@ void run_cases(void)
     names_and_log();
     kernels_and_modules();
     obsolete_calls();
+    FAKE(0, sethostname, patterned((char[65]){}, 65, 48), 64);
+    FAKE(-22, sethostname, patterned((char[65]){}, 65, 48), 65);
 }

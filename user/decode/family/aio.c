@@ -6,13 +6,14 @@
 #include "decode/family/poll_types.h"
 #include "decode/family/signal_types.h"
 #include "decode/family/time_types.h"
+#include "decode/family/vector_types.h"
 
 #define PRIORITY_CLASS_SHIFT 13
 
 static const struct constants opcodes =
     CONSTANTS("IOCB_CMD_???", SYM(IOCB_CMD_PREAD), SYM(IOCB_CMD_PWRITE), SYM(IOCB_CMD_FSYNC),
-              SYM(IOCB_CMD_FDSYNC), SYM(IOCB_CMD_POLL), SYM(IOCB_CMD_NOOP), SYM(IOCB_CMD_PREADV),
-              SYM(IOCB_CMD_PWRITEV));
+              SYM(IOCB_CMD_FDSYNC), {4, "IOCB_CMD_PREADX"}, SYM(IOCB_CMD_POLL), SYM(IOCB_CMD_NOOP),
+              SYM(IOCB_CMD_PREADV), SYM(IOCB_CMD_PWRITEV));
 static const struct constants request_flags =
     CONSTANTS("IOCB_FLAG_???", SYM(IOCB_FLAG_RESFD), SYM(IOCB_FLAG_IOPRIO));
 static const struct constants transfer_flags = CONSTANTS(
@@ -220,6 +221,44 @@ static void describe_parameters(struct call *call, const struct value *pointer)
     emit_close(&call->emitter);
 }
 
+#define UPDATE(member, ...) FIELD(struct io_uring_rsrc_update, member, __VA_ARGS__)
+
+static const struct type type_files_update =
+    STRUCT(struct io_uring_rsrc_update, UPDATE(offset, &type_unsigned),
+           UPDATE(resv, &type_hex, ONLY_IF_SET),
+           NAMED_FIELD("fds", struct io_uring_rsrc_update, data,
+                       ARRAY_OF(INHERITED, &type_fd, INT_ARG(3), .portable = true)));
+static const struct type type_ring_slot =
+    STRUCT(struct io_uring_rsrc_update, UPDATE(offset, &type_unsigned),
+           UPDATE(resv, &type_hex, ONLY_IF_SET), UPDATE(data, &type_fd));
+static const struct type type_freed_ring_slot =
+    STRUCT(struct io_uring_rsrc_update, UPDATE(offset, &type_unsigned),
+           UPDATE(resv, &type_hex, ONLY_IF_SET), UPDATE(data, &type_hex, ONLY_IF_SET));
+static const struct type type_buffer_ring =
+    STRUCT(struct io_uring_buf_reg, FIELD(struct io_uring_buf_reg, ring_addr, &type_address),
+           FIELD(struct io_uring_buf_reg, ring_entries, &type_unsigned),
+           FIELD(struct io_uring_buf_reg, bgid, &type_unsigned),
+           FIELD(struct io_uring_buf_reg, pad, &type_hex, ONLY_IF_SET),
+           FIELD(struct io_uring_buf_reg, resv, INLINE_ARRAY(&type_hex64), ONLY_IF_SET));
+
+/* clang-format off */
+#define REGISTER(command, argument) {command, 0, {#command, 0, {&type_fd, &type_command, argument, &type_uint}}}
+#define EACH(type) ARRAY_OF(AT_ENTRY, &(type), INT_ARG(3), .portable = true)
+/* clang-format on */
+
+static const struct syscall_variant registrations[] = {
+    REGISTER(IORING_REGISTER_BUFFERS, ARRAY_OF(AT_ENTRY, &type_iovec_address, INT_ARG(3))),
+    REGISTER(IORING_REGISTER_FILES, EACH(type_fd)),
+    REGISTER(IORING_REGISTER_EVENTFD, EACH(type_fd)),
+    REGISTER(IORING_REGISTER_EVENTFD_ASYNC, EACH(type_fd)),
+    REGISTER(IORING_REGISTER_FILES_UPDATE, IN(&type_files_update, .portable = true)),
+    REGISTER(IORING_REGISTER_RING_FDS, EACH(type_ring_slot)),
+    REGISTER(IORING_UNREGISTER_RING_FDS, EACH(type_freed_ring_slot)),
+    REGISTER(IORING_REGISTER_PBUF_RING, IN(&type_buffer_ring, .portable = true)),
+    REGISTER(IORING_UNREGISTER_PBUF_RING, IN(&type_buffer_ring, .portable = true)),
+    {},
+};
+
 const struct syscall_row aio_rows[] = {
     {"io_setup", CLASS_MEMORY, {&type_uint, OUT(&type_address, .portable = true)}},
     {"io_destroy", CLASS_MEMORY, {&type_address}},
@@ -242,6 +281,7 @@ const struct syscall_row aio_rows[] = {
       &type_unsigned}},
     {"io_uring_register",
      CLASS_DESC | CLASS_MEMORY,
-     {&type_fd, ENUM(register_commands), &type_address, &type_uint}},
+     {&type_fd, ENUM(register_commands), &type_address, &type_uint},
+     .selector = &(struct selector){1, .tables = VARIANT_TABLES(registrations)}},
     {},
 };

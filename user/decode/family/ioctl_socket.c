@@ -31,16 +31,59 @@ void describe_link_address(struct call *call, const void *bytes, size_t length, 
         emit_comment(&call->emitter, "%s", text);
 }
 
+static size_t hardware_address_length(const struct sockaddr *address)
+{
+    switch (address->sa_family) {
+    case ARPHRD_ARCNET:
+    case ARPHRD_MCTP:
+    case ARPHRD_LOCALTLK:
+    case ARPHRD_PHONET:
+    case ARPHRD_PHONET_PIPE:
+    case ARPHRD_CAIF:
+        return 1;
+    case ARPHRD_DLCI:
+        return 2;
+    case ARPHRD_TUNNEL:
+    case ARPHRD_SIT:
+    case ARPHRD_IPDDP:
+    case ARPHRD_IPGRE:
+    case ARPHRD_PIMREG:
+    case ARPHRD_IRDA:
+        return 4;
+    case ARPHRD_ROSE:
+    case ARPHRD_X25:
+        return 5;
+    case ARPHRD_ETHER:
+    case ARPHRD_IEEE802:
+    case ARPHRD_LOOPBACK:
+    case ARPHRD_FDDI:
+    case ARPHRD_HIPPI:
+    case ARPHRD_IEEE80211:
+    case ARPHRD_IEEE80211_PRISM:
+    case ARPHRD_IEEE80211_RADIOTAP:
+        return 6;
+    case ARPHRD_NETROM:
+    case ARPHRD_AX25:
+        return 7;
+    case ARPHRD_EUI64:
+    case ARPHRD_IEEE802154:
+    case ARPHRD_IEEE802154_MONITOR:
+    case ARPHRD_6LOWPAN:
+    case ARPHRD_VSOCKMON:
+        return 8;
+    default:
+        return sizeof(address->sa_data);
+    }
+}
+
 static void describe_hardware_address(struct call *call, const struct value *value)
 {
     const struct sockaddr *address = value->bytes;
-    bool is_ethernet = address->sa_family == ARPHRD_ETHER || address->sa_family == ARPHRD_LOOPBACK;
 
     emit_open_struct(&call->emitter);
     describe_member(call, "sa_family", ENUM(hardware_types), address->sa_family);
     emit_field(&call->emitter, "sa_data");
-    describe_link_address(call, address->sa_data,
-                          is_ethernet ? IFHWADDRLEN : sizeof(address->sa_data),
+    describe_link_address(call, address->sa_data, hardware_address_length(address),
                           sizeof(address->sa_data));
     emit_close(&call->emitter);
 }

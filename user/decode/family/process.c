@@ -94,7 +94,7 @@ static const struct constants pidfd_flags = CONSTANTS("PIDFD_???", {O_NONBLOCK, 
 /* The other systems' names include flags, so none of them fits the low byte alone. */
 static const struct constants personalities =
     CONSTANTS("PER_???", SYM(PER_LINUX), SYM(PER_BSD), SYM(PER_LINUX32), SYM(PER_RISCOS),
-              SYM(PER_OSF4), SYM(PER_HPUX));
+              SYM(PER_OSF4), SYM(PER_HPUX), SYM(PER_MASK));
 static const struct constants personality_flags =
     CONSTANTS(NULL, SYM(UNAME26), SYM(ADDR_NO_RANDOMIZE), SYM(FDPIC_FUNCPTRS), SYM(MMAP_PAGE_ZERO),
               SYM(ADDR_COMPAT_LAYOUT), SYM(READ_IMPLIES_EXEC), SYM(ADDR_LIMIT_32BIT),

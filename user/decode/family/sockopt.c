@@ -57,6 +57,10 @@ static void describe_plain_option(struct call *call, const struct value *pointer
 
     if (!begin_option(call, pointer, &size))
         return;
+    if (!size && source == CAPTURED_AT_EXIT) {
+        emit_address(&call->emitter, pointer->bits);
+        return;
+    }
     if (size == sizeof(int) || (is_int && size > sizeof(int)))
         describe_as(
             call, POINTER(describe_pointer, pointer->type->direction, &type_int, .portable = true),
@@ -172,8 +176,12 @@ static void describe_netlink_groups(struct call *call, const struct value *point
 {
     uint32_t size;
 
-    if (begin_option(call, pointer, &size))
+    if (!begin_option(call, pointer, &size))
+        return;
+    if (size)
         describe_elements_at(call, pointer, CAPTURED_AT_EXIT, size / sizeof(uint32_t));
+    else
+        describe_address(call, pointer);
 }
 
 #define OPTION(when)                                                                               \

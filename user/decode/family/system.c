@@ -137,11 +137,23 @@ static void describe_segments(struct call *call, const struct value *pointer)
         describe_array(call, pointer);
 }
 
+/* The kernel refuses a longer name unread. */
+static void describe_host_name(struct call *call, const struct value *pointer)
+{
+    if ((uint32_t)call->args[1] < sizeof(((struct utsname *)0)->nodename))
+        describe_bytes(call, pointer);
+    else
+        describe_address(call, pointer);
+}
+
+#define HOST_NAME                                                                                  \
+    POINTER(describe_host_name, AT_ENTRY, &type_byte, .count = INT_ARG(1), .portable = true)
+
 const struct syscall_row system_rows[] = {
     {"uname", 0, {OUT(&type_utsname, .portable = true)}},
     {"sysinfo", 0, {OUT(&type_sysinfo)}},
-    {"sethostname", 0, {BYTES(AT_ENTRY, INT_ARG(1)), &type_uint}},
-    {"setdomainname", 0, {BYTES(AT_ENTRY, INT_ARG(1)), &type_uint}},
+    {"sethostname", 0, {HOST_NAME, &type_uint}},
+    {"setdomainname", 0, {HOST_NAME, &type_uint}},
     {"getrandom", 0, {BINARY(AT_EXIT, RESULT), &type_unsigned, FLAGS(random_flags)}},
     {"syslog",
      0,

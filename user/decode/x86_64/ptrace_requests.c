@@ -65,7 +65,7 @@ static const struct type type_registers = STRUCT(
 
 const struct syscall_variant arch_ptrace_requests[] = {
     VARIANT(PTRACE_PEEKUSER,
-            {&type_command, &type_pid, TYPE(describe_user_offset), OUT(&type_hex)}),
+            {&type_command, &type_pid, TYPE(describe_user_offset), OUT(&type_address)}),
     VARIANT(PTRACE_POKEUSER, {&type_command, &type_pid, TYPE(describe_user_offset), &type_address}),
     VARIANT(PTRACE_GETREGS, {&type_command, &type_pid, &type_unused, OUT(&type_registers)}),
     VARIANT(PTRACE_SETREGS, {&type_command, &type_pid, &type_unused, IN(&type_registers)}),
