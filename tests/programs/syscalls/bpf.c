@@ -63,8 +63,12 @@ static void every_name(void)
         FAKE(3, bpf, BPF_MAP_CREATE, &map, offsetof(union bpf_attr, map_ifindex));
         FAKE(3, bpf, BPF_PROG_LOAD, &program, offsetof(union bpf_attr, prog_btf_fd));
     }
-    for (unsigned flags = 0; flags < 6; flags++)
-        FAKE(0, bpf, BPF_MAP_UPDATE_ELEM, (&(union bpf_attr){.flags = flags}), 32);
+    for (unsigned flags = 0; flags < 6; flags++) {
+        FAKE(0, bpf, BPF_MAP_UPDATE_ELEM, &(union bpf_attr){.flags = flags}, 32);
+        FAKE(0, bpf, BPF_MAP_LOOKUP_ELEM, &(union bpf_attr){.flags = flags}, 32);
+        FAKE(0, bpf, BPF_MAP_LOOKUP_AND_DELETE_ELEM, &(union bpf_attr){.flags = flags}, 32);
+        FAKE(0, bpf, BPF_MAP_UPDATE_BATCH, &(union bpf_attr){.batch.elem_flags = flags}, 56);
+    }
 }
 
 static void strings(void)

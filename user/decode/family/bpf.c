@@ -72,6 +72,7 @@ static const struct constants file_flags =
     CONSTANTS("BPF_F_???", SYM(BPF_F_RDONLY), SYM(BPF_F_WRONLY));
 static const struct constants attach_flags =
     CONSTANTS("BPF_F_???", SYM(BPF_F_ALLOW_OVERRIDE), SYM(BPF_F_ALLOW_MULTI), SYM(BPF_F_REPLACE));
+static const struct constants lookup_flags = CONSTANTS("BPF_???", SYM(BPF_ANY), SYM(BPF_F_LOCK));
 static const struct constants element_flags =
     CONSTANTS("BPF_???", SYM(BPF_ANY), SYM(BPF_NOEXIST), SYM(BPF_EXIST), SYM(BPF_F_LOCK));
 
@@ -192,6 +193,8 @@ static const struct type type_whole_map = ATTRIBUTES(NULL, DESCRIPTOR(map_fd));
 static const struct type type_key = ATTRIBUTES(NULL, DESCRIPTOR(map_fd), ADDRESS(key));
 static const struct type type_next_key =
     ATTRIBUTES(NULL, DESCRIPTOR(map_fd), ADDRESS(key), ADDRESS(next_key));
+static const struct type type_lookup = ATTRIBUTES(
+    NULL, DESCRIPTOR(map_fd), ADDRESS(key), ADDRESS(value), AT(flags, LONG_FLAGS(lookup_flags)));
 static const struct type type_element = ATTRIBUTES(
     NULL, DESCRIPTOR(map_fd), ADDRESS(key), ADDRESS(value), AT(flags, LONG_ENUM(element_flags)));
 static const struct type type_program = ATTRIBUTES(
@@ -223,7 +226,7 @@ static const struct type type_information =
                WITHIN(info, info_len, TYPE(describe_answer)), WITHIN(info, info, &type_address));
 #define BATCH_SIZE_AND_MAP                                                                         \
     WITHIN(batch, count, TYPE(describe_answer)), WITHIN(batch, map_fd, &type_fd),                  \
-        WITHIN(batch, elem_flags, LONG_ENUM(element_flags)), WITHIN(batch, flags, &type_hex)
+        WITHIN(batch, elem_flags, LONG_FLAGS(lookup_flags)), WITHIN(batch, flags, &type_hex)
 static const struct type type_batch_lookup = ATTRIBUTES(
     "batch", WITHIN(batch, in_batch, &type_address), WITHIN(batch, out_batch, &type_address),
     WITHIN(batch, keys, &type_address), WITHIN(batch, values, &type_address), BATCH_SIZE_AND_MAP);
@@ -261,9 +264,9 @@ static const struct syscall_variant decoded_commands[] = {
     COMMAND(BPF_RAW_TRACEPOINT_OPEN, AT_ENTRY, type_tracepoint, &type_fd),
     COMMAND(BPF_BTF_LOAD, AT_ENTRY, type_btf, &type_fd),
     COMMAND(BPF_LINK_CREATE, AT_ENTRY, type_link, &type_fd),
-    COMMAND(BPF_MAP_LOOKUP_ELEM, AT_ENTRY, type_element, NULL),
+    COMMAND(BPF_MAP_LOOKUP_ELEM, AT_ENTRY, type_lookup, NULL),
     COMMAND(BPF_MAP_UPDATE_ELEM, AT_ENTRY, type_element, NULL),
-    COMMAND(BPF_MAP_LOOKUP_AND_DELETE_ELEM, AT_ENTRY, type_element, NULL),
+    COMMAND(BPF_MAP_LOOKUP_AND_DELETE_ELEM, AT_ENTRY, type_lookup, NULL),
     COMMAND(BPF_MAP_DELETE_ELEM, AT_ENTRY, type_key, NULL),
     COMMAND(BPF_MAP_GET_NEXT_KEY, AT_ENTRY, type_next_key, NULL),
     COMMAND(BPF_MAP_FREEZE, AT_ENTRY, type_whole_map, NULL),
