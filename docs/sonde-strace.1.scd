@@ -124,7 +124,9 @@ With a filter on status or time, a call is shown only once it has ended.
 
 *-q*, *-qq*, *--quiet*, *--silent*, *--silence*[=_LIST_]
 	Leave out *attach* and *personality* messages, *exit* lines, or
-	*thread-execve* lines.
+	*thread-execve* lines. The *attach* messages are "Process _N_ attached" and,
+	for each thread still running at the end of a trace with *-p*, "Process _N_
+	detached".
 
 # SUMMARIES
 

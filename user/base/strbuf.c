@@ -22,52 +22,26 @@ void strbuf_grow(struct strbuf *buffer, size_t extra)
 
 void strbuf_add_padded(struct strbuf *buffer, uint64_t value, unsigned width, char fill)
 {
-    unsigned digits = 1;
+    char *at = strbuf_reserve(buffer, (size_t)width + NUMBER_BYTES);
 
-    for (uint64_t rest = value; rest >= 10; rest /= 10)
-        digits++;
-
-    unsigned length = GREATER(digits, width);
-    char *start = strbuf_reserve(buffer, length);
-    char *at = start + length;
-
-    for (; digits; digits--, value /= 10)
-        *--at = '0' + value % 10;
-    while (at > start)
-        *--at = fill;
-    buffer->length += length;
+    for (unsigned length = decimal_digits(value); length < width; length++)
+        *at++ = fill;
+    strbuf_commit(buffer, put_unsigned(at, value));
 }
 
 void strbuf_add_unsigned(struct strbuf *buffer, uint64_t value)
 {
-    if (value < 10)
-        strbuf_add_char(buffer, '0' + value);
-    else
-        strbuf_add_padded(buffer, value, 0, 0);
+    strbuf_commit(buffer, put_unsigned(strbuf_reserve(buffer, NUMBER_BYTES), value));
 }
 
 void strbuf_add_signed(struct strbuf *buffer, int64_t value)
 {
-    if (value < 0)
-        strbuf_add_char(buffer, '-');
-    strbuf_add_unsigned(buffer, value < 0 ? -(uint64_t)value : (uint64_t)value);
+    strbuf_commit(buffer, put_signed(strbuf_reserve(buffer, NUMBER_BYTES), value));
 }
 
 void strbuf_add_hex(struct strbuf *buffer, uint64_t value)
 {
-    if (!value) {
-        strbuf_add_char(buffer, '0');
-        return;
-    }
-
-    unsigned length = 2 + (67 - __builtin_clzll(value)) / 4;
-    char *start = strbuf_reserve(buffer, length);
-
-    start[0] = '0';
-    start[1] = 'x';
-    for (char *at = start + length; value; value >>= 4)
-        *--at = "0123456789abcdef"[value & 15];
-    buffer->length += length;
+    strbuf_commit(buffer, put_hex(strbuf_reserve(buffer, NUMBER_BYTES), value));
 }
 
 void strbuf_vprintf(struct strbuf *buffer, const char *format, va_list arguments)

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/macros.h"
+#include "base/put.h"
 
 struct strbuf {
     char *data;
@@ -14,7 +15,7 @@ struct strbuf {
 };
 
 void strbuf_free(struct strbuf *buffer);
-void strbuf_grow(struct strbuf *buffer, size_t extra);
+RARELY_CALLED void strbuf_grow(struct strbuf *buffer, size_t extra);
 
 /* Returns room for `extra` bytes at the end. The caller adds what it wrote to `length`. */
 static inline char *strbuf_reserve(struct strbuf *buffer, size_t extra)
@@ -22,6 +23,12 @@ static inline char *strbuf_reserve(struct strbuf *buffer, size_t extra)
     if (UNLIKELY(buffer->capacity - buffer->length <= extra))
         strbuf_grow(buffer, extra);
     return buffer->data + buffer->length;
+}
+
+/* Keeps what was written into reserved room, up to `end`. */
+static inline void strbuf_commit(struct strbuf *buffer, const char *end)
+{
+    buffer->length = end - buffer->data;
 }
 
 static inline void strbuf_add(struct strbuf *buffer, const void *bytes, size_t size)

@@ -10,6 +10,21 @@ static int compare_captures(const void *first, const void *second)
     return COMPARE(a->address, b->address) ?: COMPARE(a->bytes, b->bytes);
 }
 
+static NEVER_INLINE void sort_captures(struct call *call)
+{
+    struct capture *items = call->captures.items;
+
+    /* Two, a path and a structure, are too common to pay for qsort. */
+    if (call->captures.count > 2) {
+        ARRAY_SORT(&call->captures, compare_captures);
+    } else if (compare_captures(&items[0], &items[1]) > 0) {
+        struct capture first = items[0];
+
+        items[0] = items[1];
+        items[1] = first;
+    }
+}
+
 /* Stops quietly where the stream's start is missing: that loss has a record of its own. */
 static void index_captures(struct call *call, struct cursor stream)
 {
@@ -25,16 +40,8 @@ static void index_captures(struct call *call, struct cursor stream)
                         trailer->status, trailer->source, trailer->is_string});
     }
 
-    /* Two, a path and a structure, are too common to pay for qsort. */
-    struct capture *items = call->captures.items;
-    if (call->captures.count > 2) {
-        ARRAY_SORT(&call->captures, compare_captures);
-    } else if (call->captures.count == 2 && compare_captures(&items[0], &items[1]) > 0) {
-        struct capture first = items[0];
-
-        items[0] = items[1];
-        items[1] = first;
-    }
+    if (call->captures.count > 1)
+        sort_captures(call);
 }
 
 void call_load(struct call *call, const struct syscall_record *record, const void *stream,

@@ -3,17 +3,25 @@
 #include "base/cursor.h"
 #include "decode/row.h"
 
-static uint64_t keep_bytes(uint64_t bits, size_t size)
+static void load_register(struct value *value, const struct call *call, const struct type *type,
+                          uint64_t bits)
 {
-    return size >= sizeof(bits) ? bits : bits & ((1ULL << 8 * size) - 1);
+    static const uint64_t masks[] = {0,          0xff,         0xffff,         0xffffff,
+                                     0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff};
+    size_t size = type->size ?: call->word_size;
+
+    value->type = type;
+    value->size = size;
+    value->bits = size < COUNT_OF(masks) ? bits & masks[size] : bits;
 }
 
 static struct value value_in_register(const struct call *call, const struct type *type,
                                       uint64_t bits)
 {
-    size_t size = type->size ?: call->word_size;
+    struct value value = {.source = CAPTURED_AT_ENTRY};
 
-    return (struct value){type, keep_bytes(bits, size), .size = size, .source = CAPTURED_AT_ENTRY};
+    load_register(&value, call, type, bits);
+    return value;
 }
 
 struct value value_of_argument(const struct call *call, unsigned index, const struct type *type)
@@ -30,16 +38,19 @@ struct value value_in_memory(const struct type *type, const void *bytes, size_t 
         struct cursor cursor = cursor_over(bytes, size);
 
         value.size = LESSER(size, sizeof(value.bits));
-        value.bits = cursor_unsigned(&cursor, value.size);
+        /* A size that the compiler knows makes the read one move. */
+        value.bits = value.size == 4   ? cursor_u32(&cursor)
+                     : value.size == 8 ? cursor_u64(&cursor)
+                                       : cursor_unsigned(&cursor, value.size);
     }
     return value;
 }
 
-void describe_value(struct call *call, const struct value *value)
+static ALWAYS_INLINE void dispatch(struct call *call, const struct value *value)
 {
     const struct type *type = value->type;
 
-    if (type->label)
+    if (UNLIKELY(type->label))
         emit_field(&call->emitter, type->label);
     if (UNLIKELY(call->abi == ABI_COMPAT && type->element && !type->is_aggregate &&
                  !type->portable))
@@ -48,11 +59,27 @@ void describe_value(struct call *call, const struct value *value)
         type->describe(call, value);
 }
 
+void describe_value(struct call *call, const struct value *value)
+{
+    dispatch(call, value);
+}
+
 void describe_argument(struct call *call, unsigned index)
 {
     struct value value = value_of_argument(call, index, call->row->args[index]);
 
     describe_value(call, &value);
+}
+
+void describe_each_argument(struct call *call)
+{
+    const struct type *const *types = call->row->args;
+    struct value value = {.source = CAPTURED_AT_ENTRY};
+
+    for (unsigned i = 0; i < SYSCALL_ARGS && types[i]; i++) {
+        load_register(&value, call, types[i], call->args[i]);
+        dispatch(call, &value);
+    }
 }
 
 void describe_as(struct call *call, const struct type *type, uint64_t bits)

@@ -22,6 +22,7 @@ struct value value_in_memory(const struct type *type, const void *bytes, size_t 
 void describe_value(struct call *call, const struct value *value);
 /* The same for an argument of the call's row, and for a number from anywhere. */
 void describe_argument(struct call *call, unsigned index);
+void describe_each_argument(struct call *call);
 void describe_as(struct call *call, const struct type *type, uint64_t bits);
 /* The same with the name of a member. */
 void describe_member(struct call *call, const char *name, const struct type *type, uint64_t bits);

@@ -74,10 +74,18 @@ uint64_t pointer_limit(const struct type *type, const struct decode_style *style
     return type->limit == LIMIT_ALL || style->verbose ? CAPTURE_CALL_LIMIT : style->string_limit;
 }
 
-bool pointer_begin(struct call *call, const struct value *pointer)
+/* A count of zero that is known without any memory leaves nothing to hide. */
+static RARELY_CALLED bool is_empty_array(const struct call *call, const struct value *pointer)
 {
     const struct type *type = pointer->type;
-    bool hidden = call->style.shallow && type->element != &type_byte;
+
+    return type->count.source != QUANTITY_POINTEE && type->capacity.source != QUANTITY_POINTEE &&
+           !pointer_count(call, pointer, pointer_source(pointer));
+}
+
+static ALWAYS_INLINE bool begin_unless(bool hidden, struct call *call, const struct value *pointer)
+{
+    const struct type *type = pointer->type;
 
     if ((type->direction & AT_BOTH) == AT_EXIT) {
         call_split_after_separator(call);
@@ -86,6 +94,16 @@ bool pointer_begin(struct call *call, const struct value *pointer)
     if (hidden || !pointer->bits)
         emit_address(&call->emitter, pointer->bits);
     return !hidden && pointer->bits;
+}
+
+static bool is_hidden_by_style(const struct call *call, const struct value *pointer)
+{
+    return call->style.shallow && pointer->type->element != &type_byte;
+}
+
+bool pointer_begin(struct call *call, const struct value *pointer)
+{
+    return begin_unless(is_hidden_by_style(call, pointer), call, pointer);
 }
 
 static size_t element_size(const struct call *call, const struct value *pointer)
@@ -172,7 +190,8 @@ void describe_array(struct call *call, const struct value *pointer)
 {
     enum capture_source source = pointer_source(pointer);
 
-    if (pointer_begin(call, pointer))
+    if (begin_unless(is_hidden_by_style(call, pointer) && !is_empty_array(call, pointer), call,
+                     pointer))
         describe_elements_at(call, pointer, source, pointer_count(call, pointer, source));
 }
 

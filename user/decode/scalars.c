@@ -6,6 +6,7 @@
 
 #include "decode/descriptor.h"
 #include "decode/errors.h"
+#include "emit/name_cache.h"
 
 const struct type type_signed = {describe_signed};
 const struct type type_unsigned = {describe_unsigned};
@@ -32,10 +33,12 @@ const struct type type_fd = {describe_fd, 4};
 
 void describe_dirfd(struct call *call, const struct value *value)
 {
-    if ((int32_t)value->bits == AT_FDCWD)
+    if ((int32_t)value->bits != AT_FDCWD)
+        describe_fd(call, value);
+    else if (UNLIKELY(call->style.descriptor_details))
         descriptor_describe(call, value, "AT_FDCWD");
     else
-        describe_fd(call, value);
+        emit_constant(&call->emitter, "AT_FDCWD", AT_FDCWD, BASE_SIGNED);
 }
 
 const struct type type_dirfd = {describe_dirfd, 4};
@@ -82,11 +85,9 @@ static const struct constants file_kinds =
 static const struct constants special_bits =
     CONSTANTS(NULL, SYM(S_ISUID), SYM(S_ISGID), SYM(S_ISVTX));
 
-static void describe_file_mode(struct call *call, const struct value *value)
+static void name_file_mode(struct emitter *emitter, const struct constants *kinds, uint64_t mode)
 {
-    struct emitter *emitter = &call->emitter;
-    uint64_t mode = value->bits;
-    const char *kind = constant_name(&file_kinds, mode & S_IFMT);
+    const char *kind = constant_name(kinds, mode & S_IFMT);
 
     if (!kind && mode & S_IFMT) {
         emit_octal(emitter, mode);
@@ -97,6 +98,11 @@ static void describe_file_mode(struct call *call, const struct value *value)
         emit_word(emitter, kind);
     emit_octal(emitter, emit_flag_names(emitter, &special_bits, mode & ~S_IFMT));
     emit_close_names(emitter, mode, BASE_OCTAL);
+}
+
+static void describe_file_mode(struct call *call, const struct value *value)
+{
+    emit_cached(&call->emitter, &file_kinds, value->bits, name_file_mode);
 }
 
 const struct type type_file_mode = {describe_file_mode, 2};

@@ -9,7 +9,9 @@ void syscall_add_name(struct strbuf *out, const struct syscall_record *record)
     const char *name = table_name(slot_of_record(record));
 
     if (name) {
-        strbuf_add_string(out, name);
+        size_t length = strlen(name);
+
+        strbuf_commit(out, put_bytes(strbuf_reserve(out, length), name, length));
     } else {
         strbuf_add_string(out, "syscall_");
         strbuf_add_hex(out, (int32_t)record->number);
@@ -27,6 +29,13 @@ void syscall_add_shown_name(struct strbuf *out, const struct call *call)
         syscall_add_name(out, call->record);
 }
 
+static void describe_raw_arguments(struct call *call)
+{
+    for (unsigned i = 0; i < SYSCALL_ARGS && call->row->args[i]; i++)
+        if (!call->row->args[i]->stack_offset)
+            emit_hex(&call->emitter, call->args[i]);
+}
+
 void syscall_describe_arguments(struct call *call)
 {
     uint32_t slot = slot_of_record(call->record);
@@ -35,22 +44,17 @@ void syscall_describe_arguments(struct call *call)
 
     call->row = row;
     call->in_result = false;
-    if (row->describe && !call->style.raw) {
+    if (UNLIKELY(call->style.raw))
+        describe_raw_arguments(call);
+    else if (row->describe)
         row->describe(call);
-        return;
-    }
-    for (unsigned i = 0; i < SYSCALL_ARGS && row->args[i]; i++) {
-        if (!call->style.raw)
-            describe_argument(call, i);
-        else if (!row->args[i]->stack_offset)
-            emit_hex(&call->emitter, call->args[i]);
-    }
+    else
+        describe_each_argument(call);
 }
 
 void result_open_note(struct call *call, const char *separator)
 {
-    emit_open_function(&call->emitter, "");
-    call->emitter.levels[call->emitter.depth].separator = separator;
+    emit_open_note(&call->emitter, separator);
 }
 
 void result_add_note(struct call *call, const char *word)
@@ -88,26 +92,29 @@ static void describe_error(struct call *call)
     emit_close(emitter);
 }
 
-void syscall_describe_result(struct call *call)
+static NEVER_INLINE void describe_result_phrase(struct call *call, uint64_t bits)
 {
     struct emitter *emitter = &call->emitter;
-    const struct type *type = call->row->result;
-    uint64_t bits = call->abi == ABI_COMPAT ? (uint32_t)call->result : (uint64_t)call->result;
-
-    call->in_result = true;
-    if (!call->failed && !type && !call->style.raw && call->row->name) {
-        emit_unsigned(emitter, bits);
-        return;
-    }
 
     emit_open_phrase(emitter, " ");
     if (!call->returned)
         emit_word(emitter, "?");
     else if (call->failed)
         describe_error(call);
-    else if (type && !call->style.raw)
-        describe_as(call, type, bits);
+    else if (call->row->result && !call->style.raw)
+        describe_as(call, call->row->result, bits);
     else
         emit_hex(emitter, bits);
     emit_close(emitter);
+}
+
+void syscall_describe_result(struct call *call)
+{
+    uint64_t bits = call->abi == ABI_COMPAT ? (uint32_t)call->result : (uint64_t)call->result;
+
+    call->in_result = true;
+    if (!call->failed && !call->row->result && !call->style.raw && call->row->name)
+        emit_unsigned(&call->emitter, bits);
+    else
+        describe_result_phrase(call, bits);
 }

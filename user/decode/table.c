@@ -69,16 +69,20 @@ static void assign_derived_rows(void)
         derive_variants(multiplexer);
 }
 
+static bool assigned;
+
+static RARELY_CALLED void assign_all_rows(void)
+{
+    assign_rows(compat_families, syscall_slot(ABI_COMPAT, 0));
+    assign_rows(syscall_families, 0);
+    assigned = true;
+    assign_derived_rows();
+}
+
 const struct syscall_row *table_row(uint32_t slot)
 {
-    static bool assigned;
-
-    if (UNLIKELY(!assigned)) {
-        assign_rows(compat_families, syscall_slot(ABI_COMPAT, 0));
-        assign_rows(syscall_families, 0);
-        assigned = true;
-        assign_derived_rows();
-    }
+    if (UNLIKELY(!assigned))
+        assign_all_rows();
     return rows_by_slot[slot] ?: &undecoded;
 }
 

@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "emit/name_cache.h"
+
 const char *constant_name(const struct constants *constants, uint64_t value)
 {
     const struct constant *entry = constants->entries;
@@ -90,16 +92,21 @@ uint64_t emit_flag_names(struct emitter *emitter, const struct constants *consta
     return rest;
 }
 
-void emit_flags(struct emitter *emitter, const struct constants *constants, uint64_t value)
+static void name_flags(struct emitter *emitter, const struct constants *constants, uint64_t value)
 {
     emit_open_names(emitter);
 
     uint64_t rest = emit_flag_names(emitter, constants, value);
-    bool any_named = emitter->levels[emitter->depth].has_value;
+    bool any_named = emit_has_names(emitter);
 
     if (any_named && rest)
         emit_hex(emitter, rest);
     emit_close_names(emitter, value, BASE_HEX);
     if (!any_named && value)
         comment_unknown(emitter, constants);
+}
+
+void emit_flags(struct emitter *emitter, const struct constants *constants, uint64_t value)
+{
+    emit_cached(emitter, constants, value, name_flags);
 }

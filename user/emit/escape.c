@@ -1,5 +1,6 @@
 #include "emit/escape.h"
 
+#include <endian.h>
 #include <stdbool.h>
 
 #include "base/text.h"
@@ -23,7 +24,7 @@ static bool is_binary(const unsigned char *bytes, size_t size)
     return false;
 }
 
-static char *put_hex(char *at, unsigned char byte)
+static char *put_hex_escape(char *at, unsigned char byte)
 {
     *at++ = '\\';
     *at++ = 'x';
@@ -33,7 +34,7 @@ static char *put_hex(char *at, unsigned char byte)
 }
 
 /* As few digits as will do, unless the next byte would read as one more. */
-static char *put_octal(char *at, unsigned char byte, bool digit_follows)
+static char *put_octal_escape(char *at, unsigned char byte, bool digit_follows)
 {
     *at++ = '\\';
     if (digit_follows || byte >= 0100)
@@ -44,28 +45,93 @@ static char *put_octal(char *at, unsigned char byte, bool digit_follows)
     return at;
 }
 
+static bool is_plain(unsigned char byte)
+{
+    return is_graphic(byte) && !escape_letters[byte];
+}
+
+static ALWAYS_INLINE char *put_special(char *at, const unsigned char *in, const unsigned char *end)
+{
+    if (!escape_letters[*in])
+        return put_octal_escape(at, *in, in + 1 < end && in[1] >= '0' && in[1] <= '7');
+    at[0] = '\\';
+    at[1] = escape_letters[*in];
+    return at + 2;
+}
+
+typedef signed char block __attribute__((vector_size(8)));
+
+/* Copies a whole block, and returns how many bytes at its start need no escape. */
+static size_t copy_block(char *at, const unsigned char *in)
+{
+    block bytes;
+
+    memcpy(&bytes, in, sizeof(bytes));
+    memcpy(at, &bytes, sizeof(bytes));
+
+    uint64_t special =
+        le64toh((uint64_t)((bytes < ' ') | (bytes == 0x7f) | (bytes == '"') | (bytes == '\\')));
+    return special ? (size_t)__builtin_ctzll(special) / 8 : sizeof(block);
+}
+
+static char *put_text(char *at, const unsigned char *in, const unsigned char *end)
+{
+    while (end - in >= (ptrdiff_t)sizeof(block)) {
+        size_t plain = copy_block(at, in);
+
+        at += plain;
+        in += plain;
+        if (plain == sizeof(block))
+            continue;
+        /* Binary data has long runs of them. */
+        do
+            at = put_special(at, in++, end);
+        while (in < end && *in < ' ');
+    }
+    for (; in < end; in++) {
+        if (is_plain(*in))
+            *at++ = (char)*in;
+        else
+            at = put_special(at, in, end);
+    }
+    return at;
+}
+
+static bool wants_hex(const void *bytes, size_t size, enum hex_strings hex)
+{
+    return hex == HEX_ALWAYS || (hex == HEX_IF_BINARY && is_binary(bytes, size));
+}
+
+char *put_escaped(char *at, const void *bytes, size_t size, enum hex_strings hex)
+{
+    const unsigned char *in = bytes;
+
+    if (!size)
+        return at;
+    if (!wants_hex(in, size, hex))
+        return put_text(at, in, in + size);
+    for (size_t i = 0; i < size; i++)
+        at = put_hex_escape(at, in[i]);
+    return at;
+}
+
 void escape_c(struct strbuf *out, const void *bytes, size_t size, enum hex_strings hex,
               const char *also)
 {
     const unsigned char *in = bytes;
-    char *at = strbuf_reserve(out, 4 * size);
-    bool all_hex = hex == HEX_ALWAYS || (hex == HEX_IF_BINARY && is_binary(in, size));
+    char *at = strbuf_reserve(out, ESCAPED_BYTES * size);
 
-    for (size_t i = 0; i < size; i++) {
-        unsigned char byte = in[i];
-
-        if (all_hex) {
-            at = put_hex(at, byte);
-        } else if (escape_letters[byte]) {
-            *at++ = '\\';
-            *at++ = escape_letters[byte];
-        } else if (is_graphic(byte) && !(also && strchr(also, byte))) {
-            *at++ = byte;
-        } else {
-            at = put_octal(at, byte, i + 1 < size && in[i + 1] >= '0' && in[i + 1] <= '7');
-        }
+    if (!also || wants_hex(in, size, hex)) {
+        strbuf_commit(out, put_escaped(at, in, size, hex));
+        return;
     }
-    out->length = at - out->data;
+    for (size_t i = 0; i < size; i++) {
+        if (is_plain(in[i]) && !strchr(also, in[i]))
+            *at++ = (char)in[i];
+        else
+            at = put_special(at, in + i, in + size);
+    }
+    strbuf_commit(out, at);
 }
 
 static void add_json_code(struct strbuf *out, unsigned code)

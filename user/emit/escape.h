@@ -15,5 +15,9 @@ enum hex_strings {
 void escape_c(struct strbuf *out, const void *bytes, size_t size, enum hex_strings hex,
               const char *also);
 
+/* The same without `also`, into room for ESCAPED_BYTES for each byte. Returns the end. */
+#define ESCAPED_BYTES 4
+char *put_escaped(char *at, const void *bytes, size_t size, enum hex_strings hex);
+
 /* Appends a JSON string with its quotes. A byte that is not UTF-8 becomes U+FFFD. */
 void escape_json(struct strbuf *out, const void *bytes, size_t size);

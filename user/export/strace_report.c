@@ -9,6 +9,8 @@
 #include "export/syscall_sums.h"
 #include "export/trace_files.h"
 #include "export/trace_json.h"
+#include "export/trace_notices.h"
+#include "export/trace_summing.h"
 #include "os/spool.h"
 
 /* Small enough to be in the cache still when it is written. */
@@ -25,10 +27,8 @@ struct strace_report {
     struct trace_text text;
     struct trace_json json;
     struct trace_files files;
+    struct trace_summing summing;
 
-    /* With a summary, it stands between the trace and the printer. */
-    struct trace_listener summing;
-    struct trace_listener *printer;
     struct syscall_sums sums;
     uint64_t interval_start;
     uint64_t latest;
@@ -39,11 +39,10 @@ static struct strace_report *report_of(struct record_sink *sink)
     return CONTAINER_OF(sink, struct strace_report, sink);
 }
 
-static void tell_of_pids(const struct strace_report_settings *settings)
+static bool tells_of_pids(const struct strace_report_settings *settings)
 {
-    ARRAY_FOREACH (pid, &settings->target->pids)
-        if (!(settings->layout.quiet & QUIET_ATTACH) && !settings->json)
-            log_notice("Process %d attached", *pid);
+    return settings->target->pids.count && !(settings->layout.quiet & QUIET_ATTACH) &&
+           !settings->json;
 }
 
 static int check_directory_of(const char *prefix)
@@ -62,8 +61,8 @@ static int start(struct record_sink *sink)
     int error = report->settings.file_for_each_thread ? check_directory_of(output->path)
                                                       : output_open(output) ?: spool_start(output, &report->spool);
 
-    if (!error)
-        tell_of_pids(&report->settings);
+    if (!error && tells_of_pids(&report->settings))
+        trace_notice_attach(report->settings.target);
     return error;
 }
 
@@ -113,6 +112,9 @@ static int accept(struct record_sink *sink, const struct record_header *record)
 
     if (UNLIKELY(report->settings.interval_ns))
         follow_intervals(report, record);
+    if (UNLIKELY(record->kind == RECORD_THREAD_BEGAN) && report->settings.output.path &&
+        tells_of_pids(&report->settings))
+        trace_notice_thread((const void *)record);
     if (record->kind == RECORD_SYSCALL_SUMMARY)
         syscall_sums_add(&report->sums, (const void *)record);
     else
@@ -144,17 +146,11 @@ static int finish(struct record_sink *sink)
     else if (idmap_count(&report->sums.processes))
         print_interval(report, GREATER(report->latest, report->interval_start));
     hand_over(report);
-    return trace_files_finish(&report->files) ?: spool_finish(TAKE(report->spool)) ?: output_close(&report->settings.output);
-}
 
-static void sum_call(struct trace_listener *listener, struct call *call, bool resumed)
-{
-    struct strace_report *report = CONTAINER_OF(listener, struct strace_report, summing);
-
-    if (call->returned)
-        syscall_sums_add_call(&report->sums, call->record);
-    if (report->settings.trace)
-        report->printer->call(report->printer, call, resumed);
+    int error = trace_files_finish(&report->files) ?: spool_finish(TAKE(report->spool));
+    if (!error && tells_of_pids(&report->settings))
+        trace_notice_detach(report->settings.target, &report->trace);
+    return error ?: output_close(&report->settings.output);
 }
 
 static void choose_listeners(struct strace_report *report)
@@ -165,15 +161,13 @@ static void choose_listeners(struct strace_report *report)
     trace_text_init(&report->text, settings->layout, trace, &report->out);
     trace_json_init(&report->json, settings->layout.values, trace, &report->out);
     trace_files_init(&report->files, settings->output, settings->layout, trace);
-    report->printer = settings->json                   ? &report->json.listener
-                      : settings->file_for_each_thread ? &report->files.listener
-                                                       : &report->text.listener;
 
-    trace->listener = report->printer;
-    trace->call_listener = settings->summary ? &report->summing : report->printer;
-    report->summing.call = sum_call;
-    if (!settings->trace)
-        *report->printer = (struct trace_listener){.lost = report->printer->lost};
+    struct trace_listener *printer = settings->json                   ? &report->json.listener
+                                     : settings->file_for_each_thread ? &report->files.listener
+                                                                      : &report->text.listener;
+
+    trace_summing_init(&report->summing, &report->sums, printer, settings->trace);
+    trace->listener = settings->summary ? &report->summing.listener : printer;
 }
 
 struct record_sink *strace_report_new(const struct strace_report_settings *settings,

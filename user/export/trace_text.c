@@ -25,7 +25,14 @@ void trace_text_interrupt(struct trace_text *text)
     end_open_line(text, " <unfinished ...>\n");
 }
 
-static void add_tid(struct trace_text *text, uint32_t tid)
+static bool shows_tid(const struct trace_text *text)
+{
+    if (text->layout.tid_prefix != TID_IF_SEVERAL)
+        return text->layout.tid_prefix == TID_ALWAYS;
+    return idmap_count(&text->trace->threads) > 1 || text->more_threads_may_follow;
+}
+
+static NEVER_INLINE void add_tid(struct trace_text *text, uint32_t tid)
 {
     struct strbuf *out = text->out;
 
@@ -34,8 +41,7 @@ static void add_tid(struct trace_text *text, uint32_t tid)
 
         strbuf_add_unsigned(out, tid);
         strbuf_add_repeated(out, ' ', 6 - LESSER(out->length - start, 5));
-    } else if (text->layout.tid_prefix == TID_IF_SEVERAL &&
-               (idmap_count(&text->trace->threads) > 1 || text->more_threads_may_follow)) {
+    } else {
         strbuf_add_string(out, "[pid ");
         strbuf_add_padded(out, tid, 5, ' ');
         strbuf_add_string(out, "] ");
@@ -61,7 +67,8 @@ static void add_relative_time(struct trace_text *text, uint64_t time)
     text->previous_time = time;
 }
 
-static void add_leader(struct trace_text *text, uint64_t time, const __u64 *instruction)
+static NEVER_INLINE void add_leader(struct trace_text *text, uint64_t time,
+                                    const __u64 *instruction)
 {
     const struct text_layout *layout = &text->layout;
     uint64_t realtime = time + text->trace->realtime_offset_ns;
@@ -84,13 +91,14 @@ static void add_leader(struct trace_text *text, uint64_t time, const __u64 *inst
 }
 
 /* Returns where the line starts. */
-static size_t begin_line(struct trace_text *text, uint32_t tid, uint64_t time,
-                         const __u64 *instruction)
+static ALWAYS_INLINE size_t begin_line(struct trace_text *text, uint32_t tid, uint64_t time,
+                                       const __u64 *instruction)
 {
     trace_text_interrupt(text);
 
     size_t start = text->out->length;
-    add_tid(text, tid);
+    if (shows_tid(text))
+        add_tid(text, tid);
     if (text->has_leader)
         add_leader(text, time, instruction);
     return start;
@@ -119,14 +127,27 @@ static void add_arguments(struct trace_text *text, struct call *call, bool resum
         strbuf_add_string(out, " <unfinished ...>");
 }
 
+/* Ends the arguments of a line that is `columns` wide, and pads it to the result. */
+static void add_equals_sign(struct trace_text *text, size_t columns)
+{
+    size_t column = text->layout.result_column;
+    size_t spaces = column > columns + 2 ? column - columns - 1 : 1;
+    char *at = strbuf_reserve(text->out, spaces + DEFAULT_RESULT_COLUMN + strlen(")= "));
+
+    *at++ = ')';
+    /* Filling a fixed size takes no call. */
+    if (spaces <= DEFAULT_RESULT_COLUMN)
+        memset(at, ' ', DEFAULT_RESULT_COLUMN);
+    else
+        memset(at, ' ', spaces);
+    strbuf_commit(text->out, put_bytes(at + spaces, "= ", 2));
+}
+
 static void add_result(struct trace_text *text, struct call *call, size_t columns)
 {
     struct strbuf *out = text->out;
 
-    strbuf_add_char(out, ')');
-    columns++;
-    strbuf_add_repeated(out, ' ', GREATER(text->layout.result_column, columns + 1) - columns);
-    strbuf_add_string(out, "= ");
+    add_equals_sign(text, columns);
     emitter_begin(&call->emitter, out, text->layout.values);
     syscall_describe_result(call);
     if (text->layout.durations && call->returned) {
@@ -138,7 +159,7 @@ static void add_result(struct trace_text *text, struct call *call, size_t column
     dump_add(out, text->trace->selection, call);
 }
 
-static void print_abi(struct trace_text *text, const struct call *call)
+static RARELY_CALLED void print_abi(struct trace_text *text, const struct call *call)
 {
     const struct syscall_record *record = call->record;
 

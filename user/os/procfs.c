@@ -9,6 +9,7 @@
 #include "base/parse.h"
 
 #define READ_SIZE 16384
+#define PF_EXITING 0x4
 #define PF_KTHREAD 0x200000
 
 /* The numbers that follow the name and the state in /proc/PID/stat. */
@@ -71,6 +72,7 @@ int procfs_status(pid_t pid, struct process_status *status)
     status->parent = (pid_t)fields[STAT_PARENT];
     status->terminal = (uint32_t)fields[STAT_TERMINAL];
     status->is_kernel_thread = fields[STAT_FLAGS] & PF_KTHREAD;
+    status->is_exiting = fields[STAT_FLAGS] & PF_EXITING;
     return 0;
 }
 

@@ -21,6 +21,7 @@ struct process_status {
     pid_t parent;
     dev_t terminal;
     bool is_kernel_thread;
+    bool is_exiting; /* or has exited */
 };
 
 /* Whether the pids in /proc are those of our own PID namespace. */

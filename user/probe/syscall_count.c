@@ -91,7 +91,7 @@ static int send_slot(struct record_sink *sink, uint32_t slot, const struct call_
     };
 
     for (int cpu = 0; cpu < cpus; cpu++)
-        totals_add(&summary.totals, &per_cpu[cpu]);
+        totals_add(&summary.totals, 0, &per_cpu[cpu]);
     return summary.totals.calls ? sink->accept(sink, &summary.header) : 0;
 }
 

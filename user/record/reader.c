@@ -13,6 +13,7 @@
 
 #define PERF_MAGIC "PERFILE2"
 #define READ_BYTES (128 << 10)
+#define WINDOW_BYTES (2 * RECORDING_MAX_RECORD_SIZE + READ_BYTES)
 #define RECORDS_PER_FLUSH 4096
 #define CONGESTION_WAIT_US 10000
 
@@ -70,10 +71,6 @@ int recording_open(struct recording_reader *reader, const char *path,
     reader->file = is_stdin ? stdin : fopen(path, "re");
     if (!reader->file)
         return cannot_read(path);
-    /* One recording is read at a time. The default buffer would cost a read for every few records.
-     */
-    static char buffer[READ_BYTES];
-    setvbuf(reader->file, buffer, _IOFBF, sizeof(buffer));
 
     int error = read_header(reader);
     if (!error && reader->header.content != content)
@@ -83,17 +80,37 @@ int recording_open(struct recording_reader *reader, const char *path,
     return error;
 }
 
-static enum recording_state read_record(FILE *file, struct record_header *record)
-{
-    if (fread_unlocked(record, sizeof(*record), 1, file) != 1)
-        return RECORDING_CUT;
-    if (record->size < sizeof(*record) || record->size > RECORDING_MAX_RECORD_SIZE)
-        return RECORDING_DAMAGED;
+/* The part of the file that has been read and not yet used. Records are used where they lie. */
+struct window {
+    char *buffer; /* of WINDOW_BYTES */
+    const char *at;
+    size_t left;
+};
 
-    size_t rest = record->size - sizeof(*record);
-    if (fread_unlocked(record + 1, 1, rest, file) != rest)
+static NEVER_INLINE bool refill(struct window *window, FILE *file, size_t size)
+{
+    window->at = memmove(window->buffer, window->at, window->left);
+    window->left += fread(window->buffer + window->left, 1, GREATER(size, READ_BYTES), file);
+    return window->left >= size;
+}
+
+static bool holds(struct window *window, FILE *file, size_t size)
+{
+    return window->left >= size || refill(window, file, size);
+}
+
+/* Leaves a whole record at the window's start. */
+static enum recording_state read_record(struct window *window, FILE *file)
+{
+    if (!holds(window, file, sizeof(struct record_header)))
         return RECORDING_CUT;
-    return record_check(record, record->size) ? RECORDING_WHOLE : RECORDING_DAMAGED;
+
+    size_t size = ((const struct record_header *)window->at)->size;
+    if (size < sizeof(struct record_header) || size > RECORDING_MAX_RECORD_SIZE)
+        return RECORDING_DAMAGED;
+    if (!holds(window, file, size))
+        return RECORDING_CUT;
+    return record_check(window->at, size) ? RECORDING_WHOLE : RECORDING_DAMAGED;
 }
 
 static int flush(struct record_sink *sink)
@@ -108,12 +125,18 @@ static int flush(struct record_sink *sink)
 
 static int feed(struct recording_reader *reader, struct record_sink *sink, uint64_t *offset)
 {
-    AUTO_FREE struct record_header *record = alloc_resize(NULL, RECORDING_MAX_RECORD_SIZE, 1);
+    AUTO_FREE char *buffer = alloc_resize(NULL, WINDOW_BYTES, 1);
+    struct window window = {buffer, buffer};
 
     for (uint64_t count = 1;; count++) {
-        reader->state = read_record(reader->file, record);
+        reader->state = read_record(&window, reader->file);
         if (reader->state != RECORDING_WHOLE)
             return ferror(reader->file) ? cannot_read(reader->path) : 0;
+
+        const struct record_header *record = (const void *)window.at;
+        window.at += record->size;
+        window.left -= record->size;
+        *offset += record->size;
         if (record->kind == RECORD_END)
             break;
 
@@ -122,12 +145,10 @@ static int feed(struct recording_reader *reader, struct record_sink *sink, uint6
             error = flush(sink);
         if (error)
             return error;
-        *offset += record->size;
     }
 
     /* Two recordings joined with cat must not pass for the first alone. */
-    *offset += record->size;
-    if (fgetc(reader->file) != EOF)
+    if (holds(&window, reader->file, 1))
         reader->state = RECORDING_DAMAGED;
     return 0;
 }

@@ -1,4 +1,4 @@
-/* Reads a recording of any content as a stream, holding one record at a time. */
+/* Reads a recording of any content as a stream. */
 #pragma once
 
 #include <stdio.h>

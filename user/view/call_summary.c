@@ -3,6 +3,7 @@
 #include <search.h>
 #include <string.h>
 
+#include "record/totals.h"
 #include "sonde/latency.h"
 
 struct latency_sum {
@@ -43,17 +44,14 @@ static void add_to_histogram(struct call_row *row, const struct call_totals *mor
 static void add_to_row(struct call_row *row, const struct summary_record *record)
 {
     const struct call_totals *more = &record->totals;
-    struct call_totals *sum = &row->totals;
 
     if (record->header.flags & SUMMARY_UNTIMED) {
         row->untimed += more->calls;
+        row->totals.calls += more->calls;
+        row->totals.errors += more->errors;
     } else {
-        sum->min_ns = sum->calls == row->untimed ? more->min_ns : LESSER(sum->min_ns, more->min_ns);
-        sum->max_ns = GREATER(sum->max_ns, more->max_ns);
-        sum->total_ns += more->total_ns;
+        totals_add(&row->totals, row->untimed, more);
     }
-    sum->calls += more->calls;
-    sum->errors += more->errors;
 }
 
 void call_summary_add(struct call_summary *summary, const char *name,

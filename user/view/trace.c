@@ -3,8 +3,7 @@
 #include "decode/path_filter.h"
 #include "decode/table.h"
 
-#define NOTIFY(trace, event, ...)                                                                  \
-    ((trace)->listener->event ? (trace)->listener->event((trace)->listener, __VA_ARGS__) : (void)0)
+#define NOTIFY(trace, ...) TRACE_NOTIFY((trace)->listener, __VA_ARGS__)
 
 /* A storm of ignored signals during one call is let through early rather than kept. */
 #define MAX_HELD_SIGNALS 64
@@ -39,11 +38,8 @@ static void free_thread(void *context)
     free(thread);
 }
 
-static struct trace_thread *thread_for(struct trace *trace, uint32_t tid)
+static NEVER_INLINE struct trace_thread *look_up_thread(struct trace *trace, uint32_t tid)
 {
-    if (trace->latest && trace->latest->tid == tid)
-        return trace->latest;
-
     trace->latest = idmap_get(&trace->threads, tid);
     if (!trace->latest) {
         trace->latest = NEW(struct trace_thread);
@@ -51,6 +47,11 @@ static struct trace_thread *thread_for(struct trace *trace, uint32_t tid)
         idmap_put(&trace->threads, tid, trace->latest);
     }
     return trace->latest;
+}
+
+static struct trace_thread *thread_for(struct trace *trace, uint32_t tid)
+{
+    return trace->latest && trace->latest->tid == tid ? trace->latest : look_up_thread(trace, tid);
 }
 
 static void show_signal(struct trace *trace, const struct signal_record *signal)
@@ -139,12 +140,10 @@ static void show_call(struct trace *trace, struct trace_thread *thread,
     thread->announced = NOT_ANNOUNCED;
     thread->last_number = record->number;
     if (resumed || is_selected(trace->selection, call, slot)) {
-        struct trace_listener *listener = trace->call_listener ?: trace->listener;
-
         trace->last_number = record->number;
         trace->changed_abi = call->abi != thread->abi;
         thread->abi = call->abi;
-        listener->call(listener, call, resumed);
+        trace->listener->call(trace->listener, call, resumed);
         thread->announced = in_flight ? record->header.time : NOT_ANNOUNCED;
         thread->announced_at_attach = entry_unseen;
     }
@@ -249,6 +248,16 @@ void trace_release_signals(struct trace *trace, uint64_t time)
 {
     if (trace->held_signals)
         idmap_visit(&trace->threads, release_if_old, &(struct release){trace, time});
+}
+
+static void add_tid(void *thread, void *tids)
+{
+    ARRAY_PUSH((pid_list *)tids, (pid_t)((struct trace_thread *)thread)->tid);
+}
+
+void trace_list_threads(const struct trace *trace, pid_list *tids)
+{
+    idmap_visit(&trace->threads, add_tid, tids);
 }
 
 void trace_free(struct trace *trace)

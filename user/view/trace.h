@@ -7,6 +7,7 @@
 
 #include "base/idmap.h"
 #include "decode/selection.h"
+#include "os/procfs.h"
 #include "record/sink.h"
 
 /* All but the first may be NULL. `call` comes loaded, with its style set and its emitter not begun.
@@ -22,11 +23,13 @@ struct trace_listener {
     void (*lost)(struct trace_listener *listener, const struct lost_record *loss);
 };
 
+#define TRACE_NOTIFY(listener, event, ...)                                                         \
+    ((listener)->event ? (listener)->event(listener, __VA_ARGS__) : (void)0)
+
 struct trace {
     const struct selection *selection;
     struct trace_listener *listener;
-    struct trace_listener *call_listener; /* if set, it gets the calls instead */
-    int64_t realtime_offset_ns;           /* from a record's time to the wall clock */
+    int64_t realtime_offset_ns; /* from a record's time to the wall clock */
 
     /* Of the thread whose event is being shown. */
     uint32_t last_number;
@@ -42,5 +45,8 @@ void trace_accept(struct trace *trace, const struct record_header *record);
 
 /* Gives up waiting for the calls of signals that arrived before `time`. */
 void trace_release_signals(struct trace *trace, uint64_t time);
+
+/* Appends the threads that have not ended. */
+void trace_list_threads(const struct trace *trace, pid_list *tids);
 
 void trace_free(struct trace *trace);

@@ -168,7 +168,12 @@ static const struct type type_entry = OPAQUE_STRUCT(describe_entry, struct mmsgh
 
 static void describe_sent_entries(struct call *call, const struct value *pointer)
 {
-    describe_as(call, ARRAY_OF(AT_EXIT | EVEN_ON_ERROR, &type_entry, INT_ARG(2)), pointer->bits);
+    /* Unlike other arrays, strace hides this one even if it is empty. */
+    if (call->style.shallow)
+        describe_as(call, POINTER(describe_pointer, AT_EXIT, &type_entry), pointer->bits);
+    else
+        describe_as(call, ARRAY_OF(AT_EXIT | EVEN_ON_ERROR, &type_entry, INT_ARG(2)),
+                    pointer->bits);
 }
 
 static void describe_received_entries(struct call *call, const struct value *pointer)

@@ -8,6 +8,7 @@
 
 #include "decode/families.h"
 #include "decode/family/file_types.h"
+#include "emit/name_cache.h"
 
 /* The kernel's values, which for O_LARGEFILE is not the C library's. */
 const struct constants open_flags =
@@ -19,17 +20,20 @@ const struct constants open_flags =
 static const struct constants access_modes =
     CONSTANTS(NULL, SYM(O_RDONLY), SYM(O_WRONLY), SYM(O_RDWR), SYM(O_ACCMODE));
 
-static void describe_open_flags(struct call *call, const struct value *value)
+static void name_open_flags(struct emitter *emitter, const struct constants *flags, uint64_t value)
 {
-    struct emitter *emitter = &call->emitter;
-
     emit_open_names(emitter);
-    emit_word(emitter, constant_name(&access_modes, value->bits & O_ACCMODE));
+    emit_word(emitter, constant_name(&access_modes, value & O_ACCMODE));
 
-    uint64_t rest = emit_flag_names(emitter, &open_flags, value->bits & ~(uint64_t)O_ACCMODE);
+    uint64_t rest = emit_flag_names(emitter, flags, value & ~(uint64_t)O_ACCMODE);
     if (rest)
         emit_hex(emitter, rest);
-    emit_close_names(emitter, value->bits, BASE_HEX);
+    emit_close_names(emitter, value, BASE_HEX);
+}
+
+static void describe_open_flags(struct call *call, const struct value *value)
+{
+    emit_cached(&call->emitter, &open_flags, value->bits, name_open_flags);
 }
 
 const struct type type_open_flags = {describe_open_flags, 4};

@@ -49,6 +49,13 @@ static void describe_big_endian(struct call *call, const char *name, const void 
         emit_comment(&call->emitter, "%s(%u)", function, number);
 }
 
+static void emit_inet_addr(struct emitter *emitter, const char *text)
+{
+    emit_open_function(emitter, "inet_addr");
+    emit_string(emitter, text, strlen(text), false);
+    emit_close(emitter);
+}
+
 static void describe_ipv4_address(struct call *call, const struct value *value)
 {
     uint32_t address = value->bits;
@@ -58,15 +65,22 @@ static void describe_ipv4_address(struct call *call, const struct value *value)
     if (call->emitter.json) {
         emit_word(&call->emitter, text);
     } else if (begin_network_order(call, &address, sizeof(address))) {
-        emit_open_function(&call->emitter, "inet_addr");
-        emit_string(&call->emitter, text, strlen(text), false);
-        emit_close(&call->emitter);
+        emit_inet_addr(&call->emitter, text);
     } else if (wants_comments(call)) {
-        emit_comment(&call->emitter, "inet_addr(\"%s\")", text);
+        emit_open_comment(&call->emitter);
+        emit_inet_addr(&call->emitter, text);
+        emit_close_comment(&call->emitter);
     }
 }
 
 const struct type type_ipv4_address = {describe_ipv4_address, 4};
+
+static void open_inet_pton(struct emitter *emitter, const char *text)
+{
+    emit_open_function(emitter, "inet_pton");
+    emit_word(emitter, "AF_INET6");
+    emit_string(emitter, text, strlen(text), false);
+}
 
 void describe_ipv6_member(struct call *call, const char *name, const void *address)
 {
@@ -78,16 +92,18 @@ void describe_ipv6_member(struct call *call, const char *name, const void *addre
         emit_field(emitter, name);
         emit_word(emitter, text);
     } else if (emitter->style.constants == CONSTANTS_BY_NAME) {
-        emit_open_function(emitter, "inet_pton");
-        emit_word(emitter, "AF_INET6");
-        emit_string(emitter, text, strlen(text), false);
+        open_inet_pton(emitter, text);
         emit_wordf(emitter, "&%s", name);
         emit_close(emitter);
     } else {
         emit_field(emitter, name);
         emit_binary(emitter, address, sizeof(struct in6_addr), false);
-        if (wants_comments(call))
-            emit_comment(emitter, "inet_pton(AF_INET6, \"%s\")", text);
+        if (wants_comments(call)) {
+            emit_open_comment(emitter);
+            open_inet_pton(emitter, text);
+            emit_close(emitter);
+            emit_close_comment(emitter);
+        }
     }
 }
 
