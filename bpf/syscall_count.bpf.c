@@ -48,6 +48,25 @@ struct {
     __array(values, struct detail_table);
 } current_table SEC(".maps");
 
+/* Filled by user space. No subcall has the number 0, so that entry stands for the unknown ones. */
+__u16 subcall_slots[MULTIPLEXERS][SUBCALLS];
+
+static __always_inline __u32 counted_slot(struct task_struct *task, const struct pt_regs *regs,
+                                          int number)
+{
+    __u32 slot = slot_of(task, number);
+    __u64 args[SYSCALL_ARGS];
+
+    if (slot < SYSCALL_NUMBERS || !plans[slot].has_variants)
+        return slot;
+    arch_syscall_args(regs, true, args);
+
+    __u64 subcall = args[0] & plans[slot].selector_mask;
+    subcall = subcall < SUBCALLS ? subcall : 0;
+    barrier_var(subcall);
+    return subcall_slots[plans[slot].multiplexer % MULTIPLEXERS][subcall % SUBCALLS];
+}
+
 SEC("tp_btf/sys_enter")
 int BPF_PROG(count_enter, struct pt_regs *regs, long number)
 {
@@ -55,7 +74,7 @@ int BPF_PROG(count_enter, struct pt_regs *regs, long number)
     struct thread *thread = is_excluded(task, number) ? NULL : calling_thread(task, number);
 
     if (thread && (number != -1 || !is_excluded(task, SYSCALL_NUMBERS))) {
-        thread->slot = slot_of(task, number);
+        thread->slot = counted_slot(task, regs, number);
         thread->entered = bpf_ktime_get_ns();
     }
     return 0;
@@ -112,7 +131,7 @@ int BPF_PROG(count_exit, struct pt_regs *regs, long result)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     int number = arch_syscall_number(regs);
-    struct thread *thread = is_excluded(task, number) ? NULL : traced_thread(task);
+    struct thread *thread = is_excluded_at_exit(task, number) ? NULL : traced_thread(task);
 
     if (!thread)
         return 0;
@@ -122,16 +141,18 @@ int BPF_PROG(count_exit, struct pt_regs *regs, long result)
 
     thread->entered = BETWEEN_CALLS;
     if (entered <= JUST_FORKED) {
-        if (number == -1 || (entered == JUST_FORKED && !result))
+        if (number == -1 || entry_was_excluded(task, number, result) ||
+            (entered == JUST_FORKED && !result))
             return 0;
         /* It began before the attach, or seccomp denied it. */
-        thread->slot = slot_of(task, number);
+        thread->slot = counted_slot(task, regs, number);
         entered =
             entered == NO_CALL_YET && thread->joined && thread->joined < now ? thread->joined : now;
     }
 
     bool failed = result_is_error(thread->slot >= SYSCALL_NUMBERS ? (int)result : result);
-    if (passes_filter(failed ? OUTCOME_FAILED : OUTCOME_SUCCEEDED, now - entered) &&
+    if (thread->slot != SLOT_NOT_TRACED &&
+        passes_filter(failed ? OUTCOME_FAILED : OUTCOME_SUCCEEDED, now - entered) &&
         !is_killed_in_call(task, result))
         add_call(thread, failed, now - entered);
     return 0;

@@ -88,7 +88,7 @@ static __always_inline void describe_call(struct syscall_record *record, struct 
     arch_syscall_args(regs, compat, record->args);
 }
 
-/* Picks the steps for a command such as an ioctl's. Returns the plain plan's if it has none. */
+/* Picks the steps for a command such as an ioctl's. Returns whether the call is traced. */
 __noinline int choose_variant(struct thread *thread, __u32 slot)
 {
     if (!thread)
@@ -102,7 +102,7 @@ __noinline int choose_variant(struct thread *thread, __u32 slot)
         thread->entry_step = variant->entry;
         thread->exit_step = variant->exit;
     }
-    return 0;
+    return !variant || variant->traced;
 }
 
 static __always_inline __u64 entry_time(__u64 previous)
@@ -112,7 +112,8 @@ static __always_inline __u64 entry_time(__u64 previous)
     return visit_time > previous ? visit_time : previous + 1;
 }
 
-static __always_inline void begin_call(struct thread *thread, struct task_struct *task,
+/* Returns false for a subcall that is not traced. */
+static __always_inline bool begin_call(struct thread *thread, struct task_struct *task,
                                        const struct pt_regs *regs, __u32 number)
 {
     struct capture_walk *walk = &thread->walk;
@@ -125,8 +126,7 @@ static __always_inline void begin_call(struct thread *thread, struct task_struct
     walk->faulted = false;
     thread->entry_step = plans[slot].entry;
     thread->exit_step = plans[slot].exit;
-    if (plans[slot].has_variants)
-        choose_variant(thread, slot);
+    return !plans[slot].has_variants || choose_variant(thread, slot);
 }
 
 /* A copy of a size that is known here needs no call to memcpy. */
@@ -192,7 +192,8 @@ int BPF_PROG(syscall_enter, struct pt_regs *regs, long number)
     if (number == -1 && is_excluded(task, SYSCALL_NUMBERS))
         return 0;
 
-    begin_call(thread, task, regs, number);
+    if (!begin_call(thread, task, regs, number))
+        return 0;
     if (thread->entry_step)
         walk_run(&thread->walk, thread->entry_step, CAPTURED_AT_ENTRY, false);
     barrier();
@@ -207,7 +208,7 @@ int BPF_PROG(syscall_exit, struct pt_regs *regs, long result)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     int number = arch_syscall_number(regs);
-    struct thread *thread = is_excluded(task, number) ? NULL : traced_thread(task);
+    struct thread *thread = is_excluded_at_exit(task, number) ? NULL : traced_thread(task);
 
     if (!thread)
         return 0;
@@ -218,9 +219,9 @@ int BPF_PROG(syscall_exit, struct pt_regs *regs, long result)
     thread->phase = PHASE_IDLE;
     barrier();
     if (phase != PHASE_IN_CALL) {
-        if (number == -1 || (phase == PHASE_JUST_FORKED && !result))
+        if (number == -1 || entry_was_excluded(task, number, result) ||
+            (phase == PHASE_JUST_FORKED && !result) || !begin_call(thread, task, regs, number))
             return 0;
-        begin_call(thread, task, regs, number);
         walk->record.header.flags |= SYSCALL_ENTRY_UNSEEN;
         walk->faulted = true;
     }

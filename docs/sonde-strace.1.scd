@@ -238,8 +238,15 @@ number, as it is there. These go less deep than strace:
 	control messages are copied.
 
 *Netlink*
-	Headers are shown only where the call itself gives a netlink address.
-	Payloads are hexadecimal, and each protocol's own types are numbers.
+	As in strace, messages are decoded in sendto and recvfrom on a netlink socket,
+	and in sendmsg, recvmsg, sendmmsg and recvmmsg where the header has a netlink
+	address; read and write show strings. Types and flags are named for ROUTE,
+	SOCK_DIAG, XFRM, SELINUX, AUDIT, NETFILTER and CRYPTO, even before the socket is
+	bound. SELINUX and CRYPTO have not been run on a kernel that has them. A GENERIC
+	family is named by the running kernel, so under *--replay* all but nlctrl and
+	VFS_DQUOT are numbers. Errors, with the kernel's explanation, and the end of a
+	dump are decoded; other payloads are hexadecimal.
+	Unless *-s* is larger, 32 KiB of a buffer are copied, or 8 KiB in recvmmsg.
 
 *Shown as an address*
 	The iovecs of io_submit, keyctl's DH and PKEY parameters and capabilities, and
@@ -257,7 +264,9 @@ number, as it is there. These go less deep than strace:
 *32-bit calls*
 	Names, numbers, strings and buffers are right. A structure with its own 32-bit
 	layout is an address. socketcall and ipc print as the call that they stand
-	for, but filters and summaries know them only by their own names and classes.
+	for, and *-e trace* and summaries go by that call too; *-e abbrev*, *verbose*
+	and *raw* know them by their own names. A number that has no name, in either
+	ABI, is shown whatever *-e trace* says.
 
 # SEE ALSO
 

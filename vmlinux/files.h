@@ -65,6 +65,7 @@ struct fdtable {
 
 struct files_struct {
     struct fdtable *fdt;
+    struct fdtable fdtab;
 };
 
 struct fs_struct {
@@ -83,7 +84,6 @@ struct hlist_head {
 
 struct task_struct___files {
     struct fs_struct *fs;
-    struct files_struct *files;
     struct hlist_node pid_links[1];
 };
 

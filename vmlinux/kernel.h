@@ -98,6 +98,7 @@ struct task_struct {
     __u64 start_time;
     __u64 self_exec_id;
     struct mm_struct *mm;
+    struct files_struct *files;
     struct task_struct *group_leader;
     struct pid *thread_pid;
     struct signal_struct *signal;

@@ -1,6 +1,7 @@
 /* Binds sonde/capture_walk.h to BPF: the current task's memory, and the ring. */
 #pragma once
 
+#include "lib/netlink.h"
 #include "lib/ring.h"
 #include "sonde/capture_state.h"
 
@@ -13,6 +14,7 @@ struct capture_step steps[CAPTURE_STEPS];
 #define walk_read(walk, to, size, address) bpf_probe_read_user(to, size, (const void *)(address))
 #define walk_read_string(walk, to, size, address)                                                  \
     bpf_probe_read_user_str(to, size, (const void *)(address))
+#define walk_netlink_protocol(walk, fd) netlink_protocol_of(fd)
 #define walk_repeat(function, walk, most)                                                          \
     bpf_loop(most, repeat_##function, &(struct capture_walk *){walk}, 0)
 

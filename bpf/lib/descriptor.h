@@ -5,13 +5,13 @@
 #pragma once
 
 #include "files.h"
+#include "lib/netlink.h"
 
 #include <bpf/bpf_endian.h>
 
 #define AF_UNIX 1
 #define AF_INET 2
 #define AF_INET6 10
-#define AF_NETLINK 16
 #define NAME_BYTES 256
 #define PATH_BYTES 4096
 #define PATH_STEPS (PATH_BYTES / 2)
@@ -163,20 +163,10 @@ static __always_inline void add_pseudo_file(struct capture_walk *walk,
         add_unix_address(walk, (struct unix_sock *)socket);
 }
 
-static __always_inline struct file *file_of(struct task_struct___files *task, __u32 fd)
-{
-    struct fdtable *table = BPF_CORE_READ(task, files, fdt);
-    struct file *file = NULL;
-
-    if (fd < BPF_CORE_READ(table, max_fds))
-        bpf_probe_read_kernel(&file, sizeof(file), BPF_CORE_READ(table, fd) + fd);
-    return file;
-}
-
 __noinline int walk_descriptor(struct capture_walk *walk, int fd)
 {
     struct task_struct___files *task = (void *)bpf_get_current_task();
-    struct file *file = fd < 0 ? NULL : file_of(task, fd);
+    struct file *file = fd < 0 ? NULL : file_of(fd);
 
     if (!walk || (fd >= 0 && !file))
         return 0;

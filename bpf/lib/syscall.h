@@ -25,6 +25,31 @@ static __always_inline bool is_excluded(const struct task_struct *task, int numb
     return call_filter.by_number && number != -1 && !plans[slot_of(task, number)].traced;
 }
 
+/* Any exec that succeeds ends as the execve of the new program's ABI, whatever it began as. */
+static __always_inline bool is_execve(const struct task_struct *task, int number)
+{
+    return number ==
+           (arch_in_compat_syscall(task) ? ARCH_COMPAT_SYSCALL_EXECVE : ARCH_SYSCALL_EXECVE);
+}
+
+static __always_inline bool is_excluded_at_exit(const struct task_struct *task, int number)
+{
+    return is_excluded(task, number) && !is_execve(task, number);
+}
+
+/* For an exit whose entry was not seen: whether the filter may be the reason. */
+static __always_inline bool entry_was_excluded(const struct task_struct *task, int number,
+                                               long result)
+{
+    const struct capture_plan *compat = &plans[SYSCALL_NUMBERS];
+
+    if (result || !is_execve(task, number))
+        return is_excluded(task, number);
+    return !(plans[ARCH_SYSCALL_EXECVE].traced && plans[ARCH_SYSCALL_EXECVEAT].traced &&
+             compat[ARCH_COMPAT_SYSCALL_EXECVE].traced &&
+             compat[ARCH_COMPAT_SYSCALL_EXECVEAT].traced);
+}
+
 /* The thread, if its calls are traced. sonde's own child's are from its execve on. */
 static __always_inline struct thread *calling_thread(struct task_struct *task, long number)
 {

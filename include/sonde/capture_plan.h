@@ -10,10 +10,19 @@
 /* A call's slot is its number within its ABI's range. The last of each stands for all beyond. */
 #define SYSCALL_NUMBERS 512
 #define SYSCALL_SLOTS (ABI_COUNT * SYSCALL_NUMBERS)
+/* The slots from here to the last are for calls without a number, which only a multiplexer makes.
+ */
+#define SYSCALL_FIRST_UNNUMBERED 506
+
+/* A multiplexer, such as i386's socketcall, makes the call that its first argument names. */
+#define MULTIPLEXERS 2
+#define SUBCALLS 32
+#define SLOT_NOT_TRACED 0xffff
 
 static inline __u32 syscall_slot(__u32 abi, __u32 number)
 {
-    return abi * SYSCALL_NUMBERS + (number < SYSCALL_NUMBERS ? number : SYSCALL_NUMBERS - 1);
+    return abi * SYSCALL_NUMBERS +
+           (number < SYSCALL_FIRST_UNNUMBERED ? number : SYSCALL_NUMBERS - 1);
 }
 
 #define CAPTURE_STEPS 8192
@@ -56,6 +65,7 @@ enum capture_shape {
     SHAPE_STRING,       /* bytes up to a zero */
     SHAPE_TERMINATED,   /* pointers of `unit` bytes, up to and with a null one */
     SHAPE_NEXT_ELEMENT, /* no copy: back to `jump` while the array at `depth` has more elements */
+    SHAPE_NETLINK,      /* the protocol of the descriptor `address`, if it is a netlink socket */
     /* These capture what descriptors refer to, and need a walk with WALK_DESCRIPTORS. */
     SHAPE_DESCRIPTOR,       /* the one whose number is `address` */
     SHAPE_DESCRIPTOR_SET,   /* those in a set of `count` bits */
@@ -81,7 +91,7 @@ struct capture_step {
     __u8 depth;
     __u8 argument;
     __u8 flags;
-    __u16 reserved;
+    __u16 netlink_limit; /* replaces a lower `limit` once SHAPE_NETLINK has found a socket */
 };
 
 #define NO_ARGUMENT 0xff
@@ -95,7 +105,7 @@ struct capture_plan {
     __u8 selector;
     __u8 second_selector; /* or NO_ARGUMENT */
     __u32 selector_mask;
-    __u32 reserved;
+    __u32 multiplexer; /* for the probe that counts: which table has its subcalls */
 };
 
 struct variant_key {

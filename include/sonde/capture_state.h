@@ -44,6 +44,7 @@ struct capture_walk {
     __u32 next_step;
     __u8 shape;
     __u8 source;
+    __u8 on_netlink;
     __u8 failed;  /* the call did, so most exit steps are skipped */
     __u8 faulted; /* a read did, so the entry steps deserve a second try at exit */
     struct syscall_record record;

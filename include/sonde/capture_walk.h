@@ -8,6 +8,7 @@
  *   walk_read(walk, to, size, address), walk_read_string(...)   as bpf_probe_read_user[_str]
  *   walk_repeat(function, walk, most)   calls the function until it returns 0
  *   walk_send(walk, size)     sends the start of `stream` ahead of its record
+ *   walk_netlink_protocol(walk, fd)     less than zero unless it is a netlink socket
  *   WALK_DESCRIPTORS          only if it wants the steps of sonde/capture_descriptors.h
  */
 #pragma once
@@ -206,8 +207,11 @@ static inline __u32 walk_copy_step(struct capture_walk *walk, const struct captu
     }
     if (!walk->current.address || !count)
         return 0;
-    if (count > step->limit) {
-        count = step->limit;
+
+    __u32 limit =
+        walk->on_netlink && step->netlink_limit > step->limit ? step->netlink_limit : step->limit;
+    if (count > limit) {
+        count = limit;
         walk->current.status = CAPTURE_CUT;
     }
     walk->left = count * step->unit;
@@ -215,6 +219,30 @@ static inline __u32 walk_copy_step(struct capture_walk *walk, const struct captu
     walk->shape = step->shape;
     walk_copy(walk);
     return step->jump ? walk->current.length / step->unit : 0;
+}
+
+WALK_FUNCTION int walk_note_netlink(struct capture_walk *walk, int fd)
+{
+    if (!walk)
+        return 0;
+
+    int protocol = walk_netlink_protocol(walk, fd);
+
+    walk->on_netlink = protocol >= 0;
+    if (protocol < 0)
+        return 0;
+    if (walk->used > CAPTURE_STREAM_ROOM)
+        walk_make_room(walk);
+
+    __u64 used = walk->used;
+    WALK_BARRIER(used);
+    if (used > CAPTURE_STREAM_ROOM)
+        return 0;
+    walk->stream[used] = protocol;
+    walk->used++;
+    walk->current = (struct capture_trailer){.length = 1, .source = CAPTURED_NETLINK_PROTOCOL};
+    walk_add_trailer(walk);
+    return 0;
 }
 
 #ifdef WALK_DESCRIPTORS
@@ -239,6 +267,11 @@ WALK_FUNCTION int walk_one_step(struct capture_walk *walk)
         level->element += step->unit;
         walk->next_step = step->jump;
         return 1;
+    }
+    if (step->shape == SHAPE_NETLINK) {
+        walk_evaluate(walk, &step->address, holder);
+        walk_note_netlink(walk, (int)walk->scratch);
+        return !(step->flags & STEP_LAST);
     }
 
 #ifdef WALK_DESCRIPTORS

@@ -65,6 +65,7 @@ enum capture_source {
     CAPTURED_SCRIPT_ARGUMENTS,    /* its arguments where an interpreter's replaced the first */
     CAPTURED_DESCRIPTOR_AT_ENTRY, /* see sonde/descriptor_record.h */
     CAPTURED_DESCRIPTOR_AT_EXIT,
+    CAPTURED_NETLINK_PROTOCOL, /* one byte at address 0, if the call is on a netlink socket */
 };
 
 /*

@@ -91,8 +91,9 @@ int main(int argc, char **argv)
             return 1;
         recording_close(&reader);
     }
+    /* No record has the slot of a call without a number: its multiplexer's rows describe it. */
     for (uint32_t slot = 0; slot < SYSCALL_SLOTS; slot++)
-        if (table_name(slot))
+        if (table_name(slot) && slot % SYSCALL_NUMBERS < SYSCALL_FIRST_UNNUMBERED)
             check_slot(slot);
     return 0;
 }

@@ -12,6 +12,8 @@
 
 #define MARK (-1001)
 #define FAR (5LL << 32 | 7)
+#define NO_SUCH_CALL 507
+#define FAR_BEYOND 1000
 #define IPC_SEMGET 2
 #define IPC_SEMCTL 3
 #define IPC_64 0x100
@@ -45,9 +47,14 @@ static void multiplexed(void)
     syscall(SYS_ipc, IPC_SEMCTL, -1, 0, IPC_64 | IPC_STAT, NULL);
 }
 
-int main(void)
+/* With any argument, it also makes calls that have no name. */
+int main(int argc, char **argv)
 {
     close(MARK);
     multiplexed();
+    if (argc > 1 && *argv[1]) {
+        syscall(NO_SUCH_CALL, 1, 2, 3, 4, 5, 6);
+        syscall(FAR_BEYOND, 1, 2, 3, 4, 5, 6);
+    }
     return files() || geteuid() == (uid_t)-1 || kill(0, 0);
 }

@@ -2,6 +2,8 @@
 #include <fcntl.h>
 #include <sys/syscall.h>
 
+#include <linux/netlink.h>
+
 #include "base/cleanup.h"
 #include "decode/descriptor.h"
 #include "decode/families.h"
@@ -326,6 +328,42 @@ static void any_call_decodes_to_plain_text(void **state)
     }
 }
 
+/* Small numbers make lengths and types that nest: errors, what they quote, and their attributes. */
+static void any_netlink_buffer_decodes_to_plain_text(void **state)
+{
+    struct fixture *fixture = *state;
+    struct generator generator = {{3}};
+
+    for (int round = 0; round < 20000; round++) {
+        uint64_t protocol = random_below(&generator, 24);
+        struct capture_trailer trailer = {.length = 1, .source = CAPTURED_NETLINK_PROTOCOL};
+        uint64_t size = NLMSG_HDRLEN + random_below(&generator, 120);
+
+        for (size_t at = 0; at < size; at += sizeof(uint32_t))
+            put(BASE + at,
+                (uint16_t[]){random_below(&generator, 2) ? NLMSG_ERROR
+                                                         : random_below(&generator, 128),
+                             random_below(&generator, 4) ? 0 : random_bits(&generator) & 0x103},
+                sizeof(uint32_t));
+        fixture->selection.string_limit = 1 + random_below(&generator, 200);
+        if (round % 2000 == 0)
+            recompile(fixture);
+
+        CLEANUP(strbuf_free)
+        struct strbuf call = captured(
+            fixture, (struct syscall_record){.number = SYS_sendto, .args = {3, BASE, size}});
+        strbuf_add(&call, &protocol, sizeof(protocol));
+        strbuf_add(&call, &trailer, sizeof(trailer));
+
+        AUTO_FREE struct record_header *record = alloc_copy(call.data, call.length);
+        record->size = call.length;
+        trace_accept(&fixture->trace, record);
+        assert_int_equal(strstr(strbuf_string(&fixture->out), "{nlmsg_len=") != NULL,
+                         protocol != NETLINK_KOBJECT_UEVENT);
+        assert_inert(&fixture->out);
+    }
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -341,6 +379,7 @@ int main(void)
         TEST(the_widest_plan_has_room),
         TEST(every_row_is_the_only_one_of_a_real_call),
         TEST(any_call_decodes_to_plain_text),
+        TEST(any_netlink_buffer_decodes_to_plain_text),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,6 +3,7 @@
 
 #include "cmd/commands.h"
 #include "cmd/strace_options.h"
+#include "decode/netlink_families.h"
 #include "decode/path_filter.h"
 #include "export/recording.h"
 #include "probe/syscall_count.h"
@@ -51,6 +52,8 @@ static int feed(struct strace_options *options, struct record_sink *sink)
         flight_recorder_init(&recorder, options->keep_ns, sink);
         sink = &recorder.sink;
     }
+    if (!options->replay_path)
+        netlink_families_are_live();
     return options->replay_path ? replay(options->replay_path, sink)
                                 : run_observe(&options->run, choose_probe(options), sink);
 }

@@ -58,6 +58,13 @@ static void compile_descriptor(struct compiler *compiler, struct quantity number
                         direction);
 }
 
+static void compile_socket(struct compiler *compiler, const struct type *type,
+                           struct quantity number, unsigned depth)
+{
+    if (type->may_be_netlink && compiler->phase == AT_ENTRY)
+        add_step(compiler, (struct capture_step){number, .shape = SHAPE_NETLINK, .depth = depth});
+}
+
 static void compile_pointer(struct compiler *compiler, const struct type *type,
                             struct quantity address, unsigned depth, enum direction inherited);
 
@@ -74,6 +81,7 @@ static void compile_contents(struct compiler *compiler, const struct type *type,
     else if (type->element && type_is_descriptor(type->element))
         for (unsigned at = 0; at < size; at += sizeof(int))
             compile_contents(compiler, type->element, offset + at, sizeof(int), depth, direction);
+    compile_socket(compiler, type, (struct quantity){QUANTITY_FIELD, 0, size, 0, offset}, depth);
 
     for (const struct field *field = type->fields; field && field->name; field++) {
         uint32_t first = compiler->set->step_count;
@@ -110,6 +118,7 @@ static struct capture_step step_for(const struct compiler *compiler, const struc
         .unit = unit,
         .limit = LESSER(limit > type->least_copied ? limit : type->least_copied,
                         CAPTURE_CALL_LIMIT / unit),
+        .netlink_limit = type->netlink_copied,
         .shape = type->shape,
         .argument = compiler->argument,
     };
@@ -181,6 +190,7 @@ static uint16_t compile_phase(struct compiler *compiler, const struct syscall_ro
             compile_pointer(compiler, type, address, 0, AT_ENTRY);
         else if (type_is_descriptor(type))
             compile_descriptor(compiler, address, 0, AT_ENTRY);
+        compile_socket(compiler, type, address, 0);
         if (compiler->filters_paths && type_is_path(type) && !row_has_directory_for(row, i))
             compile_descriptor(compiler, (struct quantity)FIXED((uint32_t)WORKING_DIRECTORY_FD), 0,
                                AT_ENTRY);
@@ -207,7 +217,7 @@ static struct capture_plan compile_row(struct compiler *compiler, const struct s
 }
 
 static void compile_variants(struct compiler *compiler, const struct syscall_row *row,
-                             uint32_t slot)
+                             uint32_t slot, const struct syscall_set *traced)
 {
     struct plan_set *set = compiler->set;
     struct capture_plan *plain = &set->plans[slot];
@@ -216,7 +226,9 @@ static void compile_variants(struct compiler *compiler, const struct syscall_row
         for (const struct syscall_variant *variant = *table; variant->row.name; variant++) {
             struct capture_plan plan = compile_row(compiler, &variant->row);
 
-            if (plan.entry == plain->entry && plan.exit == plain->exit)
+            if (row->selector->names_call)
+                plan.traced = traced->has[table_subcall_slot(slot, variant->first)];
+            if (plan.traced && plan.entry == plain->entry && plan.exit == plain->exit)
                 continue;
             assert(set->variant_count < CAPTURE_VARIANTS);
             set->variant_keys[set->variant_count] =
@@ -273,11 +285,11 @@ struct plan_set *plan_compile(const struct selection *selection)
         const struct syscall_row *row = table_row(slot);
         struct compiler compiler = compiler_for(set, selection, slot);
 
-        if (!selection->traced.has[slot])
+        if (!selection_needs_slot(selection, slot))
             continue;
         set->plans[slot] = compile_row(&compiler, row);
         if (row->selector)
-            compile_variants(&compiler, row, slot);
+            compile_variants(&compiler, row, slot, &selection->traced);
         if (compiler.filters_paths && !(compiler.takes_file && row->classes & PATH_FILTER_CLASSES))
             set->plans[slot].traced = false;
     }

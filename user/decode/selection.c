@@ -29,6 +29,14 @@ void selection_free(struct selection *selection)
     ARRAY_FREE(&selection->paths);
 }
 
+bool selection_needs_slot(const struct selection *selection, uint32_t slot)
+{
+    for (unsigned subcall = 0; subcall < SUBCALLS && table_is_multiplexer(slot); subcall++)
+        if (selection->traced.has[table_subcall_slot(slot, subcall)])
+            return true;
+    return selection->traced.has[slot];
+}
+
 struct call_filter selection_filter(const struct selection *selection)
 {
     return (struct call_filter){
@@ -117,23 +125,10 @@ static int reject_syscall(const char *item)
     return log_error(EINVAL, "'%s' is not a system call; `man syscalls` lists them", item);
 }
 
-/* Cuts "@64" or "@32" off the item, and says which ABI that leaves out, or -1 for none. */
-static int cut_abi_suffix(char *item)
+/* `abis` has a bit for each ABI whose calls are added. */
+static int add_syscalls_of(struct syscall_set *set, const char *item, const char *written,
+                           unsigned abis)
 {
-    char *suffix = strrchr(item, '@');
-
-    if (!suffix || (strcmp(suffix, "@64") != 0 && strcmp(suffix, "@32") != 0))
-        return -1;
-    *suffix = 0;
-    return suffix[1] == '6' ? ABI_COMPAT : ABI_NATIVE;
-}
-
-static int add_syscalls(void *context, const char *written)
-{
-    AUTO_FREE char *copy = alloc_string(written);
-    int excluded_abi = cut_abi_suffix(copy);
-    const char *item = copy;
-    struct syscall_set *set = context;
     bool excused = *item == '?';
     bool found = false;
     uint64_t number;
@@ -151,18 +146,37 @@ static int add_syscalls(void *context, const char *written)
                          item + 1);
     for (uint32_t slot = 0; slot < SYSCALL_SLOTS; slot++) {
         const char *name = table_name(slot);
-        bool matches = is_all || (is_number && slot % SYSCALL_NUMBERS == number) ||
+        unsigned abi = slot / SYSCALL_NUMBERS;
+        bool matches = is_all || (is_number && slot == syscall_slot(abi, number)) ||
                        table_row(slot)->classes & class ||
                        (name && (is_pattern ? regexec(&pattern, name, 0, NULL, 0) == 0
                                             : strcasecmp(name, item) == 0));
 
-        matches &= (int)(slot / SYSCALL_NUMBERS) != excluded_abi;
-        set->has[slot] |= matches;
-        found |= matches;
+        set->has[slot] |= matches && abis >> abi & 1;
+        found |= matches && (!abis || abis >> abi & 1);
     }
     if (is_pattern)
         regfree(&pattern);
-    return found || excused ? 0 : reject_syscall(written + (item - copy));
+    return found || excused ? 0 : reject_syscall(written + strspn(written, "?"));
+}
+
+static int add_syscalls(void *set, const char *item)
+{
+    /* x32's calls have no names here, so there is none to add. */
+    static const struct constant suffixes[] = {
+        {1 << ABI_NATIVE, "64"}, {1 << ABI_COMPAT, "32"}, {0, "x32"}, {}};
+    const char *suffix = strrchr(item, '@');
+
+    if (!suffix)
+        return add_syscalls_of(set, item, item, (1 << ABI_COUNT) - 1);
+
+    const struct constant *abis = constant_named(&(struct constants){NULL, suffixes}, suffix + 1);
+    AUTO_FREE char *bare = alloc_string(item);
+
+    if (!abis)
+        return log_error(EINVAL, "'%s' names no ABI; end it with @64 or @32", item);
+    bare[suffix - item] = '\0';
+    return add_syscalls_of(set, bare, item, abis->value);
 }
 
 int selection_parse_syscalls(struct syscall_set *set, const char *list)
@@ -173,7 +187,7 @@ int selection_parse_syscalls(struct syscall_set *set, const char *list)
 
     int error = parse_list(list, add_syscalls, set, &inverted);
     for (size_t slot = 0; slot < SYSCALL_SLOTS; slot++)
-        set->has[slot] ^= inverted;
+        set->has[slot] = set->has[slot] != inverted || !table_name(slot);
     return error;
 }
 

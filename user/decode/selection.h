@@ -56,6 +56,9 @@ static inline bool selection_shows_entries(const struct selection *selection)
     return selection->outcomes == OUTCOME_ANY && !selection->min_duration_ns;
 }
 
+/* Whether a probe must look at the slot's calls: they are traced, or some of their subcalls are. */
+bool selection_needs_slot(const struct selection *selection, uint32_t slot);
+
 /* The part of it that a probe applies at a call's end. */
 struct call_filter selection_filter(const struct selection *selection);
 
@@ -64,7 +67,10 @@ struct call_filter selection_filter(const struct selection *selection);
  * "none". They replace the set, or log why they cannot.
  */
 
-/* Items are names, numbers, %classes and /regular expressions; "?" in front excuses no match. */
+/*
+ * Items are names, numbers, %classes and /regular expressions; "?" in front excuses no match, and
+ * "@64" or "@32" behind picks an ABI. A number that has no name is in every set.
+ */
 int selection_parse_syscalls(struct syscall_set *set, const char *list);
 /* Items are signals, by number or by name with or without "SIG". */
 int selection_parse_signals(uint64_t *signals, const char *list);

@@ -28,7 +28,7 @@ uint32_t table_slot_named(enum syscall_abi abi, const char *name)
            !(names[number] && names[number][0] == name[0] && strcmp(names[number], name) == 0))
         number++;
     assert(number < SYSCALL_NUMBERS);
-    return syscall_slot(abi, number);
+    return abi * SYSCALL_NUMBERS + number;
 }
 
 static int compare_names(const void *first, const void *second)
@@ -109,4 +109,13 @@ const struct syscall_row *table_variant(uint32_t slot, const uint64_t *args)
             if (variant->first == key.first && variant->second == key.second)
                 return &variant->row;
     return row;
+}
+
+uint32_t table_subcall_slot(uint32_t slot, uint64_t first_argument)
+{
+    if (!table_is_multiplexer(slot))
+        return slot;
+
+    const char *name = table_variant(slot, (uint64_t[SYSCALL_ARGS]){first_argument})->name;
+    return name ? table_slot_named(ABI_COMPAT, name) : slot;
 }

@@ -63,7 +63,9 @@ struct type {
     struct quantity count; /* if not given, one element, or up to the terminator */
     struct quantity capacity;
     int32_t limit;
-    uint32_t least_copied; /* elements copied however low the limit is, for a header among them */
+    uint32_t least_copied;   /* elements copied however low the limit is, for a header among them */
+    uint16_t netlink_copied; /* the same, for a call on a netlink socket */
+    bool may_be_netlink;     /* of a descriptor, which must precede the buffers */
     /* The memory is laid out the same for a 32-bit caller, so it is decoded for one too. */
     bool portable;
     bool only_verbose; /* its memory is copied only with -v */

@@ -68,6 +68,7 @@ static void walk_descriptor(struct capture_walk *walk, int fd)
 #define WALK_FUNCTION static
 #define WALK_BARRIER(variable) (void)0
 #define walk_step(walk, index) (&native(walk)->plans->steps[index])
+#define walk_netlink_protocol(walk, fd) (-1) /* the probe finds it when the call ends */
 #define walk_read(walk, to, size, address)                                                         \
     (read_pages(walk, (char *)(to), size, address, false) < 0)
 #define walk_read_string(walk, to, size, address)                                                  \

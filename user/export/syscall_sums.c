@@ -33,19 +33,23 @@ void syscall_sums_add(struct syscall_sums *sums, const struct summary_record *su
         process->named_at = summary->header.time;
     }
     process->by_abi[abi].keeps_histograms = syscall_table_has_percentiles(sums->table);
-    call_summary_add(&process->by_abi[abi],
-                     table_name(syscall_slot(abi, summary->number)) ?: "(unknown)", summary);
+    call_summary_add(
+        &process->by_abi[abi],
+        table_name(abi * SYSCALL_NUMBERS + LESSER(summary->number, SYSCALL_NUMBERS - 1))
+            ?: "(unknown)",
+        summary);
 }
 
 void syscall_sums_add_call(struct syscall_sums *sums, const struct syscall_record *call)
 {
     uint64_t ns = call->duration_ns;
+    uint32_t slot = table_subcall_slot(slot_of_record(call), call->args[0]);
 
     syscall_sums_add(sums, &(struct summary_record){
                                {.size = sizeof(struct summary_record), .pid = call->header.pid},
                                {1, result_is_error(call->result), ns, ns, ns},
-                               call->number,
-                               slot_of_record(call) / SYSCALL_NUMBERS,
+                               slot % SYSCALL_NUMBERS,
+                               slot / SYSCALL_NUMBERS,
                            });
 }
 

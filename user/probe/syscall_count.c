@@ -1,10 +1,12 @@
 #include "probe/syscall_count.h"
 
+#include <assert.h>
 #include <bpf/bpf.h>
 #include <errno.h>
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "decode/table.h"
 #include "probe/loader.h"
 #include "probe/tracker.h"
 #include "record/build.h"
@@ -49,6 +51,28 @@ static int install_table(struct syscall_count *count)
     return error ? log_error(error, "cannot " PURPOSE ": %m; run `sonde doctor`") : 0;
 }
 
+static void select_calls(struct syscall_count_bpf *skeleton, const struct selection *selection)
+{
+    unsigned multiplexer = 0;
+
+    for (uint32_t slot = 0; slot < SYSCALL_SLOTS; slot++) {
+        struct capture_plan *plan = &skeleton->bss->plans[slot];
+
+        plan->traced = selection_needs_slot(selection, slot);
+        if (!table_is_multiplexer(slot))
+            continue;
+        assert(multiplexer < MULTIPLEXERS);
+        table_set_selector(table_row(slot), plan);
+        plan->multiplexer = multiplexer++;
+        for (unsigned subcall = 0; subcall < SUBCALLS; subcall++) {
+            uint32_t made = table_subcall_slot(slot, subcall);
+
+            skeleton->bss->subcall_slots[plan->multiplexer][subcall] =
+                selection->traced.has[made] ? made : SLOT_NOT_TRACED;
+        }
+    }
+}
+
 static int attach(struct probe *probe, const struct target *target)
 {
     struct syscall_count *count = count_of(probe);
@@ -62,8 +86,7 @@ static int attach(struct probe *probe, const struct target *target)
         bpf_map__set_max_entries(skeleton->maps.first_table, DETAIL_ENTRIES);
         bpf_map__set_max_entries(skeleton->maps.second_table, DETAIL_ENTRIES);
     }
-    for (size_t slot = 0; slot < SYSCALL_SLOTS; slot++)
-        skeleton->bss->plans[slot].traced = count->selection->traced.has[slot];
+    select_calls(skeleton, count->selection);
 
     int error = tracker_configure(skeleton->obj, &skeleton->rodata->target_settings, target);
     error = error ?: loader_load(skeleton->skeleton, PURPOSE);

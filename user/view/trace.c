@@ -110,7 +110,8 @@ static bool is_selected(const struct selection *selection, struct call *call, ui
 
     if (call->record->header.kind == RECORD_SYSCALL_ENTERED && !selection_shows_entries(selection))
         return false;
-    return selection->traced.has[slot] && selection->outcomes & outcome &&
+    return selection->traced.has[table_subcall_slot(slot, call->args[0])] &&
+           selection->outcomes & outcome &&
            call->record->duration_ns >= selection->min_duration_ns &&
            (!selection_filters_paths(selection) || path_filter_matches(selection, call));
 }

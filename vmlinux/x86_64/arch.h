@@ -50,6 +50,9 @@ static __always_inline void arch_syscall_args(const struct pt_regs *regs, bool c
 }
 
 #define ARCH_SYSCALL_EXECVE 59
+#define ARCH_COMPAT_SYSCALL_EXECVE 11
+#define ARCH_SYSCALL_EXECVEAT 322
+#define ARCH_COMPAT_SYSCALL_EXECVEAT 358
 
 #define USER32_CS 0x23
 

@@ -128,8 +128,8 @@ static void several_messages(int sender, int receiver)
 }
 
 /*
- * strace decodes netlink only on a netlink socket. Nothing is ever sent on this one. The messages
- * fit in what sonde copies under any -s.
+ * Nothing is ever sent on this socket. Its protocol has no names, since strace cannot learn the
+ * protocol in another network namespace: tests/programs/netlink_types.c has the others.
  */
 static void netlink(int fd)
 {
@@ -164,6 +164,45 @@ static void netlink(int fd)
          length);
 }
 
+static void netlink_without_address(int fd, int other_socket)
+{
+    struct sockaddr_nl kernel = {AF_NETLINK};
+    struct nlmsghdr many[40];
+    struct iovec piece = {many, sizeof(many)};
+    struct mmsghdr entry = {{NULL, 0, &piece, 1}, sizeof(many)};
+    struct {
+        struct nlmsghdr header;
+        struct nlmsgerr body;
+        int request;
+        struct nlattr text_header;
+        char text[4];
+        struct nlattr offset_header;
+        int offset;
+    } error = {{56, NLMSG_ERROR, NLM_F_ACK_TLVS},
+               {-22, {20, 18}},
+               7,
+               {8, NLMSGERR_ATTR_MSG},
+               "no",
+               {8, NLMSGERR_ATTR_OFFS},
+               16};
+
+    for (unsigned i = 0; i < 40; i++)
+        many[i] = (struct nlmsghdr){16, NLMSG_NOOP, NLM_F_MULTI, i};
+    FAKE(0, sendto, fd, many, sizeof(many), 0, NULL, 0);
+    FAKE(48, recvfrom, fd, many, sizeof(many), 0, NULL, NULL);
+    FAKE(56, recvfrom, fd, &error, sizeof(error), 0, NULL, NULL);
+    FAKE(48, recvfrom, fd, &error, sizeof(error), 0, NULL, NULL);
+    FAKE(0, write, fd, many, 16);
+    FAKE(0, sendmsg, fd, &entry.msg_hdr, 0);
+    FAKE(48, recvmsg, fd, &entry.msg_hdr, 0);
+    entry.msg_hdr = (struct msghdr){&kernel, sizeof(kernel), &piece, 1};
+    FAKE(80, recvmsg, fd, &entry.msg_hdr, 0);
+    FAKE(1, sendmmsg, fd, &entry, 1, 0);
+    FAKE(1, recvmmsg, fd, &entry, 1, 0, NULL);
+    CALL(sendto, other_socket, many, 16, 0, &kernel, sizeof(kernel));
+    CALL(sendto, 0, many, 16, 0, NULL, 0);
+}
+
 void run_cases(void)
 {
     struct sockaddr_un sender_name = {AF_UNIX, "sender"};
@@ -176,5 +215,6 @@ void run_cases(void)
     headers(sender, receiver);
     several_messages(sender, receiver);
     netlink((int)CALL(socket, AF_NETLINK, SOCK_RAW, NETLINK_USERSOCK));
+    netlink_without_address((int)CALL(socket, AF_NETLINK, SOCK_RAW, NETLINK_USERSOCK), sender);
     control_messages();
 }

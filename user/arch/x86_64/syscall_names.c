@@ -231,6 +231,7 @@ const char *const arch_syscall_names[ABI_COUNT][SYSCALL_NUMBERS] = {
         [469] = "file_setattr", [470] = "listns", [471] = "rseq_slice_yield", [472] = "fchroot",
         [473] = "cell_create", [474] = "cell_configure", [475] = "cell_info", [476] = "cell_open",
         [477] = "cell_kill", [478] = "pidfd_configure",
+        [SYSCALL_FIRST_UNNUMBERED] = "accept", "send", "recv", "semop", "semtimedop",
     },
 };
 /* clang-format on */

@@ -9,6 +9,12 @@
 #define CONTROL_LIMIT 20480
 /* Any buffer may be netlink's: this holds a header and a default -s of its payload. */
 #define LEAST_COPIED 48
+/* Of each buffer on a netlink socket. The kernel sends a dump in parts of at most this size. */
+#define NETLINK_COPIED 32768
+/* recvmmsg's result does not say how full its buffers are, so all of this is copied each time. */
+#define NETLINK_COPIED_BLINDLY 8192
+
+static const struct type type_socket = {describe_fd, 4, .may_be_netlink = true};
 
 static const struct constants message_flags = CONSTANTS(
     "MSG_???", SYM(MSG_OOB), SYM(MSG_PEEK), SYM(MSG_DONTROUTE), SYM(MSG_CTRUNC),
@@ -22,8 +28,11 @@ static const struct constants message_flags = CONSTANTS(
 static void describe_buffer(struct call *call, const struct value *pointer)
 {
     enum capture_source source = pointer_source(pointer);
+    /* The address is all there is to go by in a recording that has no protocols. */
+    bool is_netlink = is_netlink_socket(call) ||
+                      (!call->failed && is_netlink_address(call, source, call->args[4]));
 
-    if (!is_netlink_address(call, source, call->args[4]))
+    if (!is_netlink)
         describe_bytes(call, pointer);
     else if (pointer_begin(call, pointer))
         describe_netlink_at(call, source, pointer->bits, pointer_count(call, pointer, source));
@@ -55,29 +64,37 @@ static void describe_whole_iovec(struct call *call, const struct value *value)
 }
 
 static const struct type type_netlink_iovec = OPAQUE_STRUCT(describe_netlink_iovec, struct iovec);
-static const struct type type_whole_iovec = CUSTOM_STRUCT(
-    describe_whole_iovec, struct iovec,
-    FIELD(struct iovec, iov_base,
-          BYTES(INHERITED, MEMBER(struct iovec, iov_len), .least_copied = LEAST_COPIED)));
+
+#define WHOLE_IOVEC(...)                                                                           \
+    CUSTOM_STRUCT(describe_whole_iovec, struct iovec,                                              \
+                  FIELD(struct iovec, iov_base,                                                    \
+                        BYTES(INHERITED, MEMBER(struct iovec, iov_len),                            \
+                              .least_copied = LEAST_COPIED, __VA_ARGS__)))
+
+static const struct type type_whole_iovec = WHOLE_IOVEC(.netlink_copied = NETLINK_COPIED);
+static const struct type type_received_iovec =
+    WHOLE_IOVEC(.netlink_copied = NETLINK_COPIED, .capacity = RESULT);
+static const struct type type_batched_iovec = WHOLE_IOVEC(.netlink_copied = NETLINK_COPIED_BLINDLY);
 
 #define CONTROL(when)                                                                              \
     POINTER(describe_control_messages, when, &type_byte, .limit = CONTROL_LIMIT,                   \
             .descriptors = SHAPE_CONTROL_MESSAGES, .count = MEMBER(struct msghdr, msg_controllen))
-#define HEADER(when)                                                                               \
+#define HEADER(when, piece)                                                                        \
     STRUCT(struct msghdr,                                                                          \
            FIELD(struct msghdr, msg_name,                                                          \
                  SOCKET_ADDRESS(describe_address, when, MEMBER(struct msghdr, msg_namelen))),      \
            FIELD(struct msghdr, msg_iov,                                                           \
-                 ARRAY_OF(when, &type_whole_iovec, MEMBER(struct msghdr, msg_iovlen))),            \
+                 ARRAY_OF(when, &(piece), MEMBER(struct msghdr, msg_iovlen))),                     \
            FIELD(struct msghdr, msg_control, CONTROL(when)))
 
 /* These declare what is copied. describe_header() shows it. */
-static const struct type type_sent_header = HEADER(INHERITED);
-static const struct type type_received_header = HEADER(AT_EXIT);
+static const struct type type_sent_header = HEADER(INHERITED, type_whole_iovec);
+static const struct type type_received_header = HEADER(AT_EXIT, type_received_iovec);
+static const struct type type_batched_header = HEADER(AT_EXIT, type_batched_iovec);
 static const struct type type_sent_entry =
     STRUCT(struct mmsghdr, FIELD(struct mmsghdr, msg_hdr, &type_sent_header));
 static const struct type type_received_entry =
-    STRUCT(struct mmsghdr, FIELD(struct mmsghdr, msg_hdr, &type_received_header));
+    STRUCT(struct mmsghdr, FIELD(struct mmsghdr, msg_hdr, &type_batched_header));
 
 /* `before` is the header as it was given to a call that received `total` bytes, or else NULL. */
 static void describe_header(struct call *call, const struct msghdr *header,
@@ -97,6 +114,7 @@ static void describe_header(struct call *call, const struct msghdr *header,
         emit_changed(&call->emitter);
         emit_signed(&call->emitter, length);
     }
+    /* Here strace goes by the address alone, whatever the socket is. */
     if (is_netlink_address(call, source, (uintptr_t)header->msg_name))
         piece = &type_netlink_iovec;
 
@@ -200,31 +218,33 @@ static void describe_received_count(struct call *call, const struct value *resul
 
 #define BUFFER(when, ...)                                                                          \
     POINTER(describe_buffer, when, &type_byte, .portable = true, .least_copied = LEAST_COPIED,     \
-            .count = __VA_ARGS__)
+            .netlink_copied = NETLINK_COPIED, .count = __VA_ARGS__)
 
 const struct syscall_row message_rows[] = {
     {"sendto",
      CLASS_NETWORK,
-     {&type_fd, BUFFER(AT_ENTRY, ARG(2)), &type_unsigned, FLAGS(message_flags), GIVEN_ADDRESS(5)}},
+     {&type_socket, BUFFER(AT_ENTRY, ARG(2)), &type_unsigned, FLAGS(message_flags),
+      GIVEN_ADDRESS(5)}},
     {"recvfrom",
      CLASS_NETWORK,
-     {&type_fd, BUFFER(AT_EXIT, RESULT, .capacity = ARG(2)), &type_unsigned, FLAGS(message_flags),
-      RETURNED_ADDRESS(5)}},
+     {&type_socket, BUFFER(AT_EXIT, RESULT, .capacity = ARG(2)), &type_unsigned,
+      FLAGS(message_flags), RETURNED_ADDRESS(5)}},
     {"sendmsg",
      CLASS_NETWORK,
-     {&type_fd, POINTER(describe_sent, AT_ENTRY, &type_sent_header), FLAGS(message_flags)}},
+     {&type_socket, POINTER(describe_sent, AT_ENTRY, &type_sent_header), FLAGS(message_flags)}},
     {"recvmsg",
      CLASS_NETWORK,
-     {&type_fd, POINTER(describe_received, AT_BOTH, &type_received_header), FLAGS(message_flags)}},
+     {&type_socket, POINTER(describe_received, AT_BOTH, &type_received_header),
+      FLAGS(message_flags)}},
     {"sendmmsg",
      CLASS_NETWORK,
-     {&type_fd,
+     {&type_socket,
       POINTER(describe_sent_entries, AT_EXIT | EVEN_ON_ERROR, &type_sent_entry,
               .count = INT_ARG(2)),
       &type_uint, FLAGS(message_flags)}},
     {"recvmmsg",
      CLASS_NETWORK,
-     {&type_fd,
+     {&type_socket,
       POINTER(describe_received_entries, AT_BOTH, &type_received_entry, .count = INT_ARG(2)),
       &type_uint, FLAGS(message_flags), POINTER(describe_timeout, AT_BOTH, &type_timespec)},
      TYPE(describe_received_count)},

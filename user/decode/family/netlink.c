@@ -1,5 +1,4 @@
-/* The headers of netlink messages. Their payloads depend on the socket's protocol, and stay bytes.
- */
+/* Netlink messages: their headers, errors and ends of dumps. Other payloads stay bytes. */
 #include <sys/socket.h>
 
 #include <linux/netlink.h>
@@ -8,15 +7,34 @@
 #include "decode/errors.h"
 #include "decode/family/socket_types.h"
 
-#define COMMON_FLAGS                                                                               \
-    SYM(NLM_F_REQUEST), SYM(NLM_F_MULTI), SYM(NLM_F_ACK), SYM(NLM_F_ECHO), SYM(NLM_F_DUMP_INTR),   \
-        SYM(NLM_F_DUMP_FILTERED)
+#define UNKNOWN_PROTOCOL (-1)
 
-static const struct constants message_kinds =
-    CONSTANTS("NLMSG_???", SYM(NLMSG_NOOP), SYM(NLMSG_ERROR), SYM(NLMSG_DONE), SYM(NLMSG_OVERRUN));
-static const struct constants common_flags = CONSTANTS("NLM_F_???", COMMON_FLAGS);
-static const struct constants error_flags =
-    CONSTANTS("NLM_F_???", COMMON_FLAGS, SYM(NLM_F_CAPPED), SYM(NLM_F_ACK_TLVS));
+/* A stretch of a buffer: `size` is how much there was, of which `bytes` has what was captured. */
+struct stretch {
+    struct cursor bytes;
+    uint64_t size;
+};
+
+typedef void item_describer(struct call *call, struct stretch item);
+
+static const struct constants error_attributes =
+    CONSTANTS("NLMSGERR_ATTR_???", SYM(NLMSGERR_ATTR_UNUSED), SYM(NLMSGERR_ATTR_MSG),
+              SYM(NLMSGERR_ATTR_OFFS), SYM(NLMSGERR_ATTR_COOKIE), SYM(NLMSGERR_ATTR_POLICY),
+              SYM(NLMSGERR_ATTR_MISS_TYPE), SYM(NLMSGERR_ATTR_MISS_NEST));
+static const struct constants attribute_flags =
+    CONSTANTS(NULL, SYM(NLA_F_NESTED), SYM(NLA_F_NET_BYTEORDER));
+
+static int protocol_of(const struct call *call)
+{
+    const struct capture *capture = call_first_capture(call, CAPTURED_NETLINK_PROTOCOL, 0);
+
+    return capture && capture->length ? capture->bytes[0] : UNKNOWN_PROTOCOL;
+}
+
+bool is_netlink_socket(const struct call *call)
+{
+    return protocol_of(call) != UNKNOWN_PROTOCOL;
+}
 
 bool is_netlink_address(const struct call *call, enum capture_source source, uint64_t address)
 {
@@ -25,34 +43,129 @@ bool is_netlink_address(const struct call *call, enum capture_source source, uin
     return family && *family == AF_NETLINK;
 }
 
-/* `size` is how much there was, of which the cursor has what was captured. */
-static void describe_payload(struct call *call, struct cursor bytes, uint64_t size)
+static struct stretch first_of(struct stretch whole, uint64_t size)
 {
-    size_t shown = LESSER(LESSER(bytes.left, size), call->style.string_limit);
+    return (struct stretch){cursor_over(whole.bytes.at, LESSER(whole.bytes.left, size)),
+                            LESSER(whole.size, size)};
+}
 
-    emit_binary(&call->emitter, bytes.at, shown, shown < size);
+static struct stretch after(struct stretch whole, uint64_t size)
+{
+    cursor_take(&whole.bytes, LESSER(whole.bytes.left, size));
+    whole.size -= LESSER(whole.size, size);
+    return whole;
+}
+
+static void describe_payload(struct call *call, struct stretch payload)
+{
+    size_t shown = LESSER(payload.bytes.left, call->style.string_limit);
+
+    emit_binary(&call->emitter, payload.bytes.at, shown, shown < payload.size);
+}
+
+static uint64_t length_of(struct stretch item, unsigned width)
+{
+    return cursor_unsigned(&item.bytes, width);
+}
+
+/* Messages and attributes both begin with their length. Several make a list, and one does not. */
+static void describe_items(struct call *call, struct stretch rest, unsigned length_width,
+                           size_t header_size, item_describer *describe)
+{
+    uint64_t length = length_of(rest, length_width);
+    bool is_list = length >= header_size && NLMSG_ALIGN(length) < rest.size;
+
+    if (is_list)
+        emit_open_list(&call->emitter);
+    for (uint32_t shown = 0;; shown++) {
+        if (rest.size < header_size) {
+            describe_payload(call, rest);
+            break;
+        }
+        if (rest.bytes.left < header_size ||
+            (is_list && shown == call->style.string_limit && !call->style.verbose)) {
+            emit_cut(&call->emitter);
+            break;
+        }
+        length = length_of(rest, length_width);
+        describe(call, first_of(rest, GREATER(length, header_size)));
+        if (length < header_size || NLMSG_ALIGN(length) >= rest.size)
+            break;
+        rest = after(rest, NLMSG_ALIGN(length));
+    }
+    if (is_list)
+        emit_close(&call->emitter);
+}
+
+static void describe_attribute_header(struct call *call, const struct nlattr *header)
+{
+    uint16_t type = header->nla_type & NLA_TYPE_MASK;
+
+    emit_open_struct(&call->emitter);
+    describe_member(call, "nla_len", &type_uint, header->nla_len);
+    emit_field(&call->emitter, "nla_type");
+    emit_open_phrase(&call->emitter, "|");
+    if (type != header->nla_type)
+        emit_flags(&call->emitter, &attribute_flags, header->nla_type - type);
+    emit_enum(&call->emitter, &error_attributes, type);
+    emit_close(&call->emitter);
+    emit_close(&call->emitter);
+}
+
+static void describe_error_attribute(struct call *call, struct stretch attribute)
+{
+    struct stretch data = after(attribute, sizeof(struct nlattr));
+    size_t shown = LESSER(data.bytes.left, call->style.string_limit);
+    struct nlattr header;
+
+    cursor_read(&attribute.bytes, &header, sizeof(header));
+    if (data.size)
+        emit_open_list(&call->emitter);
+    describe_attribute_header(call, &header);
+    if (!data.size)
+        return;
+    if (header.nla_type == NLMSGERR_ATTR_MSG) {
+        bool is_whole =
+            data.bytes.left == data.size && data.size == shown && !data.bytes.at[data.size - 1];
+
+        emit_string(&call->emitter, data.bytes.at, is_whole ? data.size - 1 : shown, !is_whole);
+    } else if (header.nla_type == NLMSGERR_ATTR_OFFS && data.bytes.left >= sizeof(uint32_t)) {
+        emit_unsigned(&call->emitter, cursor_u32(&data.bytes));
+    } else {
+        describe_payload(call, data);
+    }
+    emit_close(&call->emitter);
 }
 
 static void describe_header(struct call *call, const struct nlmsghdr *header)
 {
+    int protocol = protocol_of(call);
+
     emit_open_struct(&call->emitter);
     describe_member(call, "nlmsg_len", &type_uint, header->nlmsg_len);
-    describe_member(call, "nlmsg_type", ENUM(message_kinds), header->nlmsg_type);
+    emit_field(&call->emitter, "nlmsg_type");
+    emit_netlink_type(&call->emitter, protocol, header->nlmsg_type);
     emit_field(&call->emitter, "nlmsg_flags");
-    emit_flags(&call->emitter, header->nlmsg_type == NLMSG_ERROR ? &error_flags : &common_flags,
-               header->nlmsg_flags);
+    emit_flags(&call->emitter, netlink_flags(protocol, header->nlmsg_type), header->nlmsg_flags);
     describe_member(call, "nlmsg_seq", &type_uint, header->nlmsg_seq);
     describe_member(call, "nlmsg_pid", &type_int, header->nlmsg_pid);
     emit_close(&call->emitter);
 }
 
-static void describe_message(struct call *call, struct cursor bytes, uint64_t size, bool is_quoted);
+static void describe_message(struct call *call, struct stretch message, bool is_quoted);
 
-static void describe_error(struct call *call, struct cursor bytes, uint64_t size, bool is_capped)
+/* The error, the request that it answers, and then the attributes that explain it. */
+static void describe_error(struct call *call, struct stretch body, bool is_capped)
 {
-    int64_t error = cursor_signed(&bytes, sizeof(int32_t));
+    struct stretch rest = after(body, sizeof(int32_t));
+    int64_t error = cursor_signed(&body.bytes, sizeof(int32_t));
     const char *name = error < 0 && error > INT32_MIN ? error_name((int)-error) : NULL;
+    uint64_t quoted =
+        is_capped ? NLMSG_HDRLEN : GREATER(length_of(rest, sizeof(uint32_t)), NLMSG_HDRLEN);
+    struct stretch attributes = after(rest, NLMSG_ALIGN(quoted));
 
+    if (attributes.size)
+        emit_open_list(&call->emitter);
     emit_open_struct(&call->emitter);
     emit_field(&call->emitter, "error");
     emit_open_names(&call->emitter);
@@ -60,40 +173,42 @@ static void describe_error(struct call *call, struct cursor bytes, uint64_t size
         emit_wordf(&call->emitter, "-%s", name);
     emit_close_names(&call->emitter, error, BASE_SIGNED);
     emit_field(&call->emitter, "msg");
-    describe_message(call, bytes, is_capped ? NLMSG_HDRLEN : size - sizeof(int32_t), true);
+    describe_message(call, first_of(rest, quoted), true);
     emit_close(&call->emitter);
+    if (attributes.size) {
+        describe_items(call, attributes, sizeof(uint16_t), sizeof(struct nlattr),
+                       describe_error_attribute);
+        emit_close(&call->emitter);
+    }
 }
 
 /* The request that an error quotes is never taken for an error itself, which bounds the depth. */
-static void describe_message(struct call *call, struct cursor bytes, uint64_t size, bool is_quoted)
+static void describe_message(struct call *call, struct stretch message, bool is_quoted)
 {
+    struct stretch body = after(message, NLMSG_HDRLEN);
     struct nlmsghdr header;
 
-    cursor_read(&bytes, &header, sizeof(header));
-    size = LESSER(size, header.nlmsg_len);
-    if (size <= sizeof(header)) {
+    cursor_read(&message.bytes, &header, sizeof(header));
+    if (!body.size) {
         describe_header(call, &header);
         return;
     }
-    size -= sizeof(header);
     emit_open_list(&call->emitter);
     describe_header(call, &header);
     if (header.nlmsg_type == NLMSG_ERROR && !is_quoted &&
-        LESSER(size, bytes.left) >= sizeof(struct nlmsgerr))
-        describe_error(call, bytes, size, header.nlmsg_flags & NLM_F_CAPPED);
-    else if (header.nlmsg_type == NLMSG_DONE && size == sizeof(int32_t) && bytes.left >= size)
-        emit_signed(&call->emitter, cursor_signed(&bytes, size));
+        body.bytes.left >= sizeof(struct nlmsgerr))
+        describe_error(call, body, header.nlmsg_flags & NLM_F_CAPPED);
+    else if (header.nlmsg_type == NLMSG_DONE && body.size == sizeof(int32_t) &&
+             body.bytes.left == body.size)
+        emit_signed(&call->emitter, cursor_signed(&body.bytes, sizeof(int32_t)));
     else
-        describe_payload(call, bytes, size);
+        describe_payload(call, body);
     emit_close(&call->emitter);
 }
 
-/* How far the next message is, or 0 if this is the last. */
-static uint64_t distance_to_next(struct cursor bytes, uint64_t size)
+static void describe_outer_message(struct call *call, struct stretch message)
 {
-    uint64_t length = cursor_u32(&bytes);
-
-    return length >= NLMSG_HDRLEN && NLMSG_ALIGN(length) < size ? NLMSG_ALIGN(length) : 0;
+    describe_message(call, message, false);
 }
 
 void describe_netlink_at(struct call *call, enum capture_source source, uint64_t address,
@@ -101,28 +216,13 @@ void describe_netlink_at(struct call *call, enum capture_source source, uint64_t
 {
     const struct capture *capture = call_capture(call, source, address);
 
-    if (!capture || capture->length < LESSER(size, NLMSG_HDRLEN)) {
+    /* Device events are text, without a header. */
+    if (!capture || capture->length < LESSER(size, NLMSG_HDRLEN) ||
+        protocol_of(call) == NETLINK_KOBJECT_UEVENT)
         describe_bytes_at(call, source, address, size);
-        return;
-    }
-
-    struct cursor bytes = cursor_over(capture->bytes, LESSER(capture->length, size));
-    bool is_list = size >= NLMSG_HDRLEN && distance_to_next(bytes, size);
-
-    if (is_list)
-        emit_open_list(&call->emitter);
-    for (uint64_t step = 1; step; size -= step) {
-        if (bytes.left < NLMSG_HDRLEN) {
-            if (bytes.left < size)
-                emit_cut(&call->emitter);
-            else
-                describe_payload(call, bytes, size);
-            break;
-        }
-        describe_message(call, bytes, size, false);
-        step = distance_to_next(bytes, size);
-        cursor_take(&bytes, step);
-    }
-    if (is_list)
-        emit_close(&call->emitter);
+    else
+        describe_items(
+            call,
+            (struct stretch){cursor_over(capture->bytes, LESSER(capture->length, size)), size},
+            sizeof(uint32_t), NLMSG_HDRLEN, describe_outer_message);
 }

@@ -89,8 +89,9 @@ static void describe_refused_call(struct call *call, const siginfo_t *info)
     while (abi < ABI_COUNT && arch_audit_ids.entries[abi].value != info->si_arch)
         abi++;
 
-    const char *name =
-        abi < ABI_COUNT && number < SYSCALL_NUMBERS ? arch_syscall_names[abi][number] : NULL;
+    const char *name = abi < ABI_COUNT && number < SYSCALL_FIRST_UNNUMBERED
+                           ? arch_syscall_names[abi][number]
+                           : NULL;
 
     describe_member(call, "si_call_addr", &type_address, (uintptr_t)info->si_call_addr);
     emit_field(emitter, "si_syscall");

@@ -45,7 +45,13 @@ describer describe_option_name;
 /* The control messages of a message header. */
 describer describe_control_messages;
 
+/* Whether the probe found that the call's descriptor is one. */
+bool is_netlink_socket(const struct call *call);
 bool is_netlink_address(const struct call *call, enum capture_source source, uint64_t address);
 /* Shows a buffer as netlink messages, as far as it was captured. */
 void describe_netlink_at(struct call *call, enum capture_source source, uint64_t address,
                          uint64_t size);
+
+/* A protocol that is less than zero, or has no names, gets only those that all of them share. */
+void emit_netlink_type(struct emitter *emitter, int protocol, uint16_t type);
+const struct constants *netlink_flags(int protocol, uint16_t type);

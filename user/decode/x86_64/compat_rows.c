@@ -127,6 +127,9 @@ const struct syscall_row compat_rows[] = {
      {&type_uint, TWO_NUMBERS, TWO_NUMBERS, &type_hex},
      .selector = &(struct selector){0, IPC_CALL_MASK, .tables = VARIANT_TABLES(ipc_variants),
                                     .names_call = true}},
+    /* These have no number, so only their classes count. */
+    {"send", CLASS_NETWORK},
+    {"recv", CLASS_NETWORK},
     {"clone",
      CLASS_PROCESS,
      {&type_clone_flags, TYPE(describe_address, .label = "child_stack"),
