@@ -15,11 +15,11 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wformat=2 -Wundef \
 	-Wno-unused-parameter -Wno-missing-field-initializers
 USER_FLAGS := -std=gnu11 -D_GNU_SOURCE -DSONDE_VERSION='"$(VERSION)"' -Iuser -Iinclude \
-	-isystem $(BUILD)/bpf $(WARNINGS) -Wmissing-prototypes
+	-Iinclude/$(ARCH) -isystem $(BUILD)/bpf $(WARNINGS) -Wmissing-prototypes
 # Frame pointers let sonde profile itself.
 HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fno-omit-frame-pointer
 BPF_FLAGS := -std=gnu11 -target bpf -mcpu=v3 -O2 -g -nostdlibinc -Ibpf -Iinclude -Ivmlinux \
-	-Ivmlinux/$(ARCH) -idirafter /usr/include $(WARNINGS)
+	-Iinclude/$(ARCH) -Ivmlinux/$(ARCH) -idirafter /usr/include $(WARNINGS)
 LIBS := -lbpf -ldw -lelf -lZydis -liberty -lz -pthread
 
 SOURCES := $(wildcard user/*/*.c user/*/$(ARCH)/*.c user/decode/family/*.c)

@@ -47,6 +47,10 @@ struct upid {
     struct pid_namespace *ns;
 };
 
+struct bpf_dynptr {
+    __u64 opaque[2];
+} __attribute__((aligned(8)));
+
 struct bpf_iter__task {
     struct bpf_iter_meta *meta;
     struct task_struct *task;
@@ -85,7 +89,7 @@ struct signal_struct {
 
 struct mm_struct {
     unsigned long arg_start, arg_end, env_start, env_end;
-    unsigned long start_code;
+    unsigned long start_code, start_stack;
     unsigned long exec_vm;
 };
 
@@ -104,6 +108,7 @@ struct task_struct {
     struct signal_struct *signal;
     struct sigpending pending;
     char comm[16];
+    struct thread_struct thread;
 };
 
 struct linux_binprm {

@@ -1,8 +1,7 @@
-/* Sums raw stacks, and spills them to the ring when the table is full. Not for nested programs. */
+/* Sums raw stacks, and spills them to the ring when the table is full. */
 #pragma once
 
-#include "lib/ring.h"
-#include "sonde/stack_table.h"
+#include "lib/unwind.h"
 
 #define MAX_PROBES 4
 #define WORD_OF(field) (__builtin_offsetof(struct raw_stack_record, field) / sizeof(__u64))
@@ -23,12 +22,6 @@ struct key_scan {
     const __u64 *other;
     __u64 result;
 };
-
-static __always_inline __u64 mix(__u64 hash, __u64 word)
-{
-    hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
-    return hash ^ hash >> 32;
-}
 
 static long hash_word(__u64 index, struct key_scan *scan)
 {
@@ -55,45 +48,18 @@ static __always_inline bool same_key(const __u64 *words, const __u64 *other, __u
     return !scan.result;
 }
 
-/* The table to fill, until stack_table_leave(). */
-static __always_inline struct stack_table *stack_table_enter(struct stack_tables *tables)
-{
-    __sync_lock_test_and_set(&tables->busy, 1);
-    return &tables->tables[*(volatile __u32 *)&tables->active & 1];
-}
-
-static __always_inline void stack_table_leave(struct stack_tables *tables)
-{
-    __sync_lock_test_and_set(&tables->busy, 0);
-}
-
-/* Where to build the next sample. */
-static __always_inline struct raw_stack_record *stack_table_next(struct stack_table *table)
-{
-    __u64 used = table->used_words;
-
-    if (used > STACK_TABLE_WORDS)
-        return NULL;
-    barrier_var(used); /* or the address is computed before the check */
-    return (void *)&table->words[used];
-}
-
 /*
- * Counts the sample that was built at stack_table_next(). Keys are compared in full, and a stack
- * that finds no free slot is kept without one: a collision costs space, never a sample.
+ * Keys are compared in full, and a stack that finds no free slot is kept without one: a collision
+ * costs space, never a sample. Returns false if the table is full.
  */
-static __always_inline void stack_table_add(struct stack_table *table,
-                                            struct raw_stack_record *sample)
+static __always_inline bool add_to_table(struct stack_table *table, struct raw_stack_record *sample,
+                                         __u64 size)
 {
-    __u64 word_count = RAW_STACK_FIXED_WORDS + sample->samples.depth;
+    __u64 word_count = size / sizeof(__u64);
     struct key_scan hash = {.words = (void *)sample, .result = sample->header.tid};
     __u16 *free_slot = NULL;
 
-    if (word_count > RAW_STACK_MAX_WORDS)
-        return;
-    sample->header.size = word_count * sizeof(__u64);
     bpf_loop(word_count - FIRST_KEY_WORD, hash_word, &hash, 0);
-
     for (__u32 probe = 0; probe < MAX_PROBES; probe++) {
         __u16 *slot = &table->slots[(hash.result + probe) % STACK_TABLE_SLOTS];
         __u64 at = (__u64)*slot - 1;
@@ -107,15 +73,37 @@ static __always_inline void stack_table_add(struct stack_table *table,
         if (same_key((void *)sample, (void *)known, word_count)) {
             known->samples.count += sample->samples.count;
             known->samples.weight += sample->samples.weight;
-            return;
+            return true;
         }
     }
 
-    if (table->used_words + word_count > STACK_TABLE_WORDS) {
-        ring_send(sample, word_count * sizeof(__u64), LOSS_SAMPLES);
-        return;
-    }
+    __u64 used = table->used_words;
+    if (used > STACK_TABLE_WORDS || used + word_count > STACK_TABLE_WORDS)
+        return false;
+    barrier_var(used); /* or the address is computed before the check */
+    bpf_probe_read_kernel(&table->words[used], size, sample);
     if (free_slot)
-        *free_slot = table->used_words + 1;
-    table->used_words += word_count;
+        *free_slot = used + 1;
+    table->used_words = used + word_count;
+    return true;
+}
+
+/* Counts the walk's stack. The caller stays on its CPU. One that interrupts another spills. */
+__noinline int stack_table_add(struct walk *walk)
+{
+    __u32 cpu = bpf_get_smp_processor_id();
+    struct stack_tables *tables = bpf_map_lookup_elem(&stack_tables, &cpu);
+    __u64 size = walk ? walk_seal(walk) : 0;
+    bool is_added = false;
+
+    if (!size)
+        return 0;
+    if (tables && !__sync_lock_test_and_set(&tables->busy, 1)) {
+        is_added = add_to_table(&tables->tables[*(volatile __u32 *)&tables->active & 1],
+                                &walk->stack, size);
+        __sync_lock_test_and_set(&tables->busy, 0);
+    }
+    if (!is_added)
+        ring_send(&walk->stack, size, LOSS_SAMPLES);
+    return 0;
 }

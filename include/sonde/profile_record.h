@@ -14,14 +14,17 @@
 
 /* Why a stack has no more frames. Never renumbered. */
 enum stack_end {
-    STACK_COMPLETE = 0,     /* it reached its thread's entry */
-    STACK_CHAIN_BROKE = 1,  /* a frame pointer was null, or led to no frame */
-    STACK_UNREADABLE = 2,   /* a frame pointer led to memory that was not resident */
-    STACK_TOO_DEEP = 3,     /* MAX_USER_FRAMES */
-    STACK_UNKNOWN_CODE = 4, /* a return address lay in no executable mapping */
-    STACK_NO_PROGRAM = 5,   /* the process was inside execve or exit */
-    STACK_KERNEL_CUT = 6,   /* the kernel gave only part of its own stack */
-    STACK_NOT_WALKED = 7,   /* only the sampled address was asked for */
+    STACK_COMPLETE = 0,         /* it reached its thread's entry */
+    STACK_CHAIN_BROKE = 1,      /* a frame pointer was null, or led to no frame */
+    STACK_UNREADABLE = 2,       /* a frame lay in memory that was not resident */
+    STACK_TOO_DEEP = 3,         /* MAX_USER_FRAMES */
+    STACK_UNKNOWN_CODE = 4,     /* a return address lay in no executable mapping */
+    STACK_NO_PROGRAM = 5,       /* the process was inside execve or exit */
+    STACK_KERNEL_CUT = 6,       /* the kernel gave only part of its own stack */
+    STACK_NOT_WALKED = 7,       /* only the sampled address was asked for */
+    STACK_UNSUPPORTED_RULE = 8, /* an unwind table needs a register or expression that we lack */
+    STACK_COPY_ENDED = 9,       /* it was walked in a copy, and went on beyond that */
+    STACK_NO_ROOM = 10,         /* it needed a copy, and the ring had no room */
     STACK_END_COUNT,
 };
 
@@ -84,8 +87,17 @@ struct raw_stack_record {
     __u64 generation; /* changes whenever the process's executable mappings do */
     __u32 kernel_depth;
     __u32 reserved;
-    __u64 addresses[]; /* leaf first, so the kernel's come first */
+    __u64 addresses[]; /* leaf first, so the kernel's come first; see raw_stack_code_at() */
 };
+
+/*
+ * A call can be the last instruction of its function, and then returns into the next one. So the
+ * walk stores a frame that a signal interrupted as one byte further, and all callers read alike.
+ */
+static inline __u64 raw_stack_code_at(const struct raw_stack_record *stack, __u32 index)
+{
+    return stack->addresses[index] - (index != 0 && index != stack->kernel_depth);
+}
 
 /* In a recording. Modules, symbols and frames are each numbered from 0, in order of appearance. */
 

@@ -33,6 +33,7 @@ enum record_kind {
     RECORD_EXEC = 58, /* a bare header */
     RECORD_EXIT = 59, /* a bare header, for each thread */
     RECORD_RAW_STACK = 60,
+    RECORD_UNFINISHED_STACK = 61, /* a raw stack, then a struct stack_copy */
     RECORD_MODULE = 64,
     RECORD_SYMBOL = 65,
     RECORD_FRAME = 66,

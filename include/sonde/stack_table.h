@@ -8,13 +8,14 @@
 
 #define STACK_TABLE_WORDS 16384
 #define STACK_TABLE_SLOTS 4096
+#define WALK_SLOTS_PER_CPU 4
 #define RAW_STACK_FIXED_WORDS (sizeof(struct raw_stack_record) / sizeof(__u64))
 #define RAW_STACK_MAX_WORDS (RAW_STACK_FIXED_WORDS + MAX_FRAMES)
 
 struct stack_table {
     __u64 used_words;
     __u16 slots[STACK_TABLE_SLOTS]; /* by hash: 1 + the word at which a record begins, or 0 */
-    /* A sample is built after the last record, so even a full table has room for one. */
+    /* The verifier wants room for the longest record after any other. */
     __u64 words[STACK_TABLE_WORDS + RAW_STACK_MAX_WORDS];
 };
 

@@ -19,6 +19,7 @@ from harness import (NOBODY, SONDE, TIMEOUT, VM, assert_one_line, bpf_programs_o
 from profiles import folded, header_number, parse_folded, parse_rows, rows, samples_in
 
 BURN = program("burn")
+BEFORE_MAIN = ("_start", "__libc_start_main", "__libc_start_call_main")
 FOREVER = 10 ** 8
 # For the tests that need many samples.
 LONGER = 4 if VM else 1
@@ -111,7 +112,7 @@ def test_threads_children_and_new_programs_are_followed():
     stacks = record(BURN, "threads", 60, "fork", 100, "exec", program("burn_template"))
     assert samples_in(stacks, "start_thread", "in_thread", "spin") > 0
     assert samples_in(stacks, "main", "in_child", "spin") > 0
-    assert samples_in(stacks, "burn_template", "__libc_start_call_main", "main",
+    assert samples_in(stacks, "burn_template", *BEFORE_MAIN, "main",
                       "kitchen::Stove<int>::heat") > 0
     assert not any("[incomplete]" in stack for stack in stacks if "start_thread" in stack)
 
@@ -139,16 +140,17 @@ def test_deep_stacks_are_whole_up_to_the_limit_and_marked_beyond():
     stacks = record("-F", 200, BURN, "recurse", 700, "recurse", 1500)
     depths = {(stack[1], stack.count("recurse")) for stack in stacks
               if stack[-2:] == ("recurse", "spin")}
-    assert {("__libc_start_call_main", 700), ("[incomplete]", 1023)} <= depths
+    assert {("_start", 700), ("[incomplete]", 1023)} <= depths
     assert "deeper than 1,024 frames" in sonde("report").stdout
 
 
 def test_code_without_frame_pointers_is_never_called_complete():
-    stacks = record("/usr/bin/python3", "-Sc", "sum(i * i for i in range(10 ** 6))")
+    stacks = record("--call-graph", "fp", "/usr/bin/python3", "-Sc",
+                    "sum(i * i for i in range(10 ** 6))")
     assert samples_in(stacks, "python3", "[incomplete]") > 0.9 * stacks.total() > 0
     report = sonde("report").stdout
     assert header_number(report, "Complete stacks:") < 10
-    assert "-fno-omit-frame-pointer" in report
+    assert "leave out --call-graph fp" in report
 
 
 def test_a_stripped_function_gets_an_address_and_not_its_neighbours_name():
@@ -175,14 +177,23 @@ def test_two_libraries_at_one_address_are_told_apart():
 
 def test_a_full_table_spills_and_loses_nothing():
     # A table holds 18 of these stacks.
-    messages, report = record_while_stalled("wander", 600 * LONGER, options=["-F", 200])
+    messages, report = record_while_stalled("wander", 600 * LONGER,
+                                            options=["-F", 200, "--call-graph", "fp"])
     assert "lost" not in messages
     assert header_number(report, "Total Lost Samples:") == 0
     assert samples_in(folded(), "wander_down") > 60
 
 
+def test_copies_that_find_no_room_keep_their_samples_and_say_so():
+    messages, report = record_while_stalled("wander", 1000 * LONGER,
+                                            options=["--call-graph", "dwarf"])
+    assert "lost" not in messages
+    assert "no room for a copy of the stack" in report
+
+
 def test_what_cannot_be_kept_is_counted():
-    messages, report = record_while_stalled("remap", 20000, "wander", 2000 * LONGER)
+    messages, report = record_while_stalled("remap", 20000, "wander", 2000 * LONGER,
+                                            options=["--call-graph", "fp"])
     lost = header_number(report, "Total Lost Samples:")
     assert f"lost {lost:.0f} samples" in messages
     assert "process and mapping events" in messages and "process and mapping events" in report
@@ -202,7 +213,7 @@ def test_attaching_to_two_processes_one_of_them_deleted():
             resume(second)
             assert recorder.wait(TIMEOUT) == 0
     stacks = folded()
-    assert samples_in(stacks, "doomed", "start_thread", "in_thread", "spin") > 0
+    assert samples_in(stacks, "doomed", "clone3", "start_thread", "in_thread", "spin") > 0
     assert samples_in(stacks, "after_main_thread", "in_thread", "spin") > 0
 
 
@@ -254,7 +265,7 @@ def test_folded_output_keeps_the_recording_and_hostile_names_are_inert():
     sonde("record", "-o", "cpu.folded", BURN, "name", "a;b\n\x1b[2J\udcc3 7", "spin", 100)
     stacks = parse_folded(Path("cpu.folded").read_text())
     assert stacks == folded()
-    assert samples_in(stacks, r"a:b\x0a\x1b[2J\xc3_7", "__libc_start_call_main") > 0
+    assert samples_in(stacks, r"a:b\x0a\x1b[2J\xc3_7", *BEFORE_MAIN) > 0
     assert r"a;b\x0a\x1b[2J\xc3 7" in sonde("report").stdout
 
 
@@ -353,7 +364,7 @@ def test_sigkill_leaves_the_target_running_nothing_loaded_and_the_slices_so_far(
 @pytest.mark.parametrize("arguments, phrase", [
     (["-C", "0"], "-p PID"),
     (["-c", "1000"], "-F"),
-    (["--call-graph", "dwarf"], "use fp"),
+    (["--call-graph", "lbr"], "use tables"),
     (["-e", "page-faults"], "cpu-clock"),
     (["-F", "0"], "from 1"),
     (["-o", "cpu.svg"], ".folded"),

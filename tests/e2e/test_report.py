@@ -70,8 +70,8 @@ def test_the_table(example):
 # Event count (approx.): 10000
 # CPU time: 0.125 s, of which these samples at 100 Hz stand for 80%
 # Complete stacks: 90.0%
-#   1 incomplete: the frame pointers ended early; \
-build with -fno-omit-frame-pointer, and install libc's debug symbols
+#   1 incomplete: the frame pointers ended early, in code without unwind tables; \
+leave out --call-graph fp, or build the last frame's code with -fasynchronous-unwind-tables
 #
 # Children      Self       Samples  Command  Shared Object      Symbol
 # ........  ........  ............  .......  .................  ..............

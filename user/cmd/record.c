@@ -33,7 +33,8 @@ static const struct argp_option flags[] = {
     {"event", 'e', "EVENT", .doc = "cycles or cpu-clock (default: cycles, if there is a PMU)"},
     {NULL, 'g', .doc = "Record stacks, which is the default"},
     {"call-graph", OPTION_CALL_GRAPH, "MODE",
-     .doc = "fp walks frame pointers (default); none records only the sampled address"},
+     .doc = "tables walks unwind tables in the kernel (default); dwarf walks copies of the stack; "
+            "fp walks frame pointers; none records only the sampled address"},
     {"force-stacks", OPTION_FORCE_STACKS,
      .doc = "Walk user stacks even on a kernel version that this can lock up"},
     {"all-cpus", 'a', .doc = "The same as --all"},
@@ -80,12 +81,22 @@ static const struct refused_flag refused[] = {
 
 static error_t set_call_graph(struct sample_settings *sampling, const char *mode)
 {
-    sampling->walk_stacks = strcmp(mode, "fp") == 0;
-    if (sampling->walk_stacks || strcmp(mode, "none") == 0)
-        return 0;
-    return options_reject("--call-graph %s is not supported: stacks are walked by frame pointers; "
-                          "use fp or none",
-                          mode);
+    static const char *const names[] = {
+        [UNWIND_TABLES] = "tables",
+        [UNWIND_COPIES] = "dwarf",
+        [UNWIND_FRAME_POINTERS] = "fp",
+        [UNWIND_NOTHING] = "none",
+    };
+    /* perf takes a size after a comma. A copy here is as large as the stack. */
+    size_t length = strcspn(mode, ",");
+
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (strlen(names[i]) == length && strncmp(mode, names[i], length) == 0) {
+            sampling->unwind.method = i;
+            return 0;
+        }
+    }
+    return options_reject("--call-graph %s is not supported; use tables, dwarf, fp or none", mode);
 }
 
 static error_t set_event(struct sample_settings *sampling, const char *name)
@@ -125,7 +136,9 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
     case 'e':
         return set_event(&options->sampling, value);
     case 'g':
-        return set_call_graph(&options->sampling, "fp");
+        if (options->sampling.unwind.method == UNWIND_NOTHING)
+            options->sampling.unwind.method = UNWIND_TABLES;
+        return 0;
     case OPTION_CALL_GRAPH:
         return set_call_graph(&options->sampling, value);
     case OPTION_FORCE_STACKS:
@@ -167,7 +180,7 @@ static bool is_safe_to_sample(const struct record_options *options)
 {
     struct kernel_version kernel = kernel_version_running();
 
-    if (!options->sampling.walk_stacks || options->force_stacks ||
+    if (options->sampling.unwind.method == UNWIND_NOTHING || options->force_stacks ||
         !kernel_locks_up_on_user_stacks(kernel))
         return true;
     log_notice("cannot walk user stacks: that can lock up Linux %u.%u.%u; update the kernel, add "
@@ -186,6 +199,7 @@ static int record(struct record_options *options)
 
     profile_files_init(&files, options->path, options->quiet);
     namer_init(&namer, &files.sink);
+    options->sampling.unwind.processes = &namer.processes;
     return run_observe(&options->run, sample_probe_new(&options->sampling, &options->run.target),
                        &namer.sink);
 }
@@ -194,7 +208,7 @@ int cmd_record(int argc, char **argv)
 {
     struct record_options options = {
         .run.target = {.follow = FOLLOW_CHILDREN, .command_may_be_timer = true},
-        .sampling = {.frequency = DEFAULT_FREQUENCY, .walk_stacks = true},
+        .sampling = {.frequency = DEFAULT_FREQUENCY},
         .path = RECORDING_DEFAULT_PATH,
     };
     int status = options_parse_refusing(&parser, refused, argc, argv, &options);

@@ -5,11 +5,17 @@
 #define ENCODING_FORMAT 0x0f
 #define LENGTH_IS_64_BIT 0xffffffff
 #define AUGMENTATION_MAX 16
+/* They are run again for each entry. Compilers write under ten. */
+#define INITIAL_INSTRUCTIONS_MAX 256
 
 /* What the entries that share a CIE have in common. */
 struct common {
     uint8_t pointer_encoding;
     bool is_signal_frame;
+    bool has_augmentation;
+    uint64_t code_factor;
+    int64_t data_factor;
+    struct cursor instructions;
 };
 
 static uint64_t read_encoded(struct cursor *cursor, uint8_t encoding)
@@ -137,17 +143,22 @@ static bool read_common(struct cursor body, struct common *common)
     *common = (struct common){DW_EH_PE_absptr};
     if (!letters || id != 0 || (version != 1 && version != 3))
         return false;
-    if (*letters != 'z')
-        return !*letters;
+    if (*letters && *letters != 'z')
+        return false;
 
     cursor_string(&body);
-    cursor_uleb128(&body); /* the factors of code and data, and the return address's column */
-    cursor_sleb128(&body);
-    if (version == 1)
+    common->has_augmentation = *letters;
+    common->code_factor = cursor_uleb128(&body);
+    common->data_factor = cursor_sleb128(&body);
+    if (version == 1) /* the return address's column */
         cursor_u8(&body);
     else
         cursor_uleb128(&body);
-    return read_augmentation(letters + 1, cursor_slice(&body, cursor_uleb128(&body)), common);
+    if (*letters &&
+        !read_augmentation(letters + 1, cursor_slice(&body, cursor_uleb128(&body)), common))
+        return false;
+    common->instructions = body;
+    return !body.failed && body.left <= INITIAL_INSTRUCTIONS_MAX;
 }
 
 bool eh_frame_next(struct eh_frame *frame, struct frame_entry *entry)
@@ -164,7 +175,13 @@ bool eh_frame_next(struct eh_frame *frame, struct frame_entry *entry)
         entry->start =
             read_pointer(&body, common.pointer_encoding, frame->address + offset_of(frame, &body));
         entry->size = read_encoded(&body, common.pointer_encoding);
+        if (common.has_augmentation)
+            cursor_take(&body, cursor_uleb128(&body));
         entry->is_signal_frame = common.is_signal_frame;
+        entry->code_factor = common.code_factor;
+        entry->data_factor = common.data_factor;
+        entry->initial_instructions = common.instructions;
+        entry->instructions = body;
         if (!body.failed && entry->size)
             return true;
     }

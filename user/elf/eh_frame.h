@@ -13,6 +13,9 @@ struct frame_entry {
     uint64_t start;
     uint64_t size;
     bool is_signal_frame; /* these begin a byte before their code */
+    uint64_t code_factor;
+    int64_t data_factor;
+    struct cursor initial_instructions, instructions;
 };
 
 /* Finds it by its section or, failing that, through PT_GNU_EH_FRAME. Empty if there is none. */

@@ -26,6 +26,7 @@ struct sampler {
     struct sample_settings settings;
     struct sample_bpf *skeleton;
     struct ring ring;
+    struct unwinder *unwinder;
     struct sample_tables tables;
     struct sample_threads threads;
     struct sample_cpus cpus;
@@ -51,13 +52,16 @@ static int load(struct sampler *sampler, const struct target *target, int cpus)
     if (stat("/proc/self/ns/pid", &namespace) < 0)
         return log_error(errno, "cannot find sonde's PID namespace: %m; mount /proc");
     skeleton->rodata->pid_namespace = namespace.st_ino;
-    skeleton->rodata->walk_stacks = sampler->settings.walk_stacks;
+    sampler->unwinder =
+        unwinder_new(&sampler->settings.unwind, skeleton->obj, &skeleton->rodata->unwind_method,
+                     &skeleton->rodata->walk_slot_count);
     skeleton->rodata->events_may_overlap = target->pids.count > 0;
     skeleton->rodata->own_pid = getpid();
     bpf_map__set_max_entries(skeleton->maps.stack_tables, cpus);
 
     int error = loader_load(skeleton->skeleton, PURPOSE);
     error = error ?: loader_attach(skeleton->skeleton, PURPOSE);
+    error = error ?: unwinder_open(sampler->unwinder);
     error = error ?: ring_open(&sampler->ring, skeleton->maps.ring);
     return error ?: sample_tables_open(&sampler->tables, skeleton->maps.stack_tables);
 }
@@ -108,7 +112,7 @@ static void announce(struct sampler *sampler)
     const struct sample_settings *settings = &sampler->settings;
     struct sampling_record sampling = {
         .header = {.kind = RECORD_SAMPLING,
-                   .flags = settings->walk_stacks ? SAMPLING_HAS_STACKS : 0,
+                   .flags = settings->unwind.method == UNWIND_NOTHING ? 0 : SAMPLING_HAS_STACKS,
                    .time = sampler->slice_start},
         .frequency = settings->frequency,
     };
@@ -155,13 +159,19 @@ static int send_and_empty(struct strbuf *records, struct record_sink *sink)
 }
 
 /* Stacks are taken before the mappings and sent after them, so none outruns a mapping it needs. */
-static int send_events_and_spills(struct sampler *sampler, struct record_sink *sink)
+static int send_events_and_spills(struct sampler *sampler, bool tables_follow,
+                                  struct record_sink *sink)
 {
     int error = ring_drain(&sampler->ring, &sampler->holder);
 
+    sink = unwinder_before(sampler->unwinder, sink);
     error = error ?: send_and_empty(&sampler->preamble, sink);
     error = error ?: sample_cpus_drain(&sampler->cpus, sampler->threads.sideband, sink);
-    return error ?: send_and_empty(&sampler->held, sink);
+    if (sampler->held.length || tables_follow)
+        error = error ?: sample_cpus_send_newcomers(&sampler->cpus, sink);
+    error = error ?: send_and_empty(&sampler->held, sink);
+    unwinder_publish(sampler->unwinder);
+    return error;
 }
 
 static int send_slice(struct sampler *sampler, struct record_sink *sink)
@@ -174,8 +184,7 @@ static int send_slice(struct sampler *sampler, struct record_sink *sink)
     sample_tables_swap(&sampler->tables);
     sampler->slice_start = slice.header.time = clock_now_ns();
 
-    int error = send_events_and_spills(sampler, sink);
-    error = error ?: sample_cpus_send_newcomers(&sampler->cpus, sink);
+    int error = send_events_and_spills(sampler, true, sink);
     error = error ?: sample_tables_drain(&sampler->tables, sink);
     return error ?: sink->accept(sink, &slice.header);
 }
@@ -186,7 +195,7 @@ static int poll_sampler(struct probe *probe, struct record_sink *sink)
     bool slice_is_due = clock_now_ns() - sampler->slice_start >= SLICE_NS ||
                         sample_tables_are_filling(&sampler->tables);
 
-    return slice_is_due ? send_slice(sampler, sink) : send_events_and_spills(sampler, sink);
+    return slice_is_due ? send_slice(sampler, sink) : send_events_and_spills(sampler, false, sink);
 }
 
 static int stop(struct probe *probe, struct record_sink *sink)
@@ -212,6 +221,7 @@ static void destroy(struct probe *probe)
     sideband_free(sampler->threads.sideband);
     sample_tables_close(&sampler->tables);
     ring_close(&sampler->ring);
+    unwinder_free(sampler->unwinder);
     sample_bpf__destroy(sampler->skeleton);
     if (probe->wake_fd > 0)
         close(probe->wake_fd);

@@ -9,11 +9,12 @@
 
 #include "os/perf_event.h"
 #include "probe/probe.h"
+#include "probe/unwinder.h"
 
 struct sample_settings {
     const struct sampling_event *event; /* NULL for the best that the machine offers */
     uint64_t frequency;
-    bool walk_stacks;
+    struct unwind_settings unwind;
 };
 
 /* Whether the target is sampled by CPU. Any other must be a command, pids or both. */

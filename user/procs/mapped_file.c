@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "elf/symbols.h"
+#include "unwind/compile.h"
 
 /* Enough for the tools of a build, which start again and again. */
 #define MAX_UNUSED_FILES 64
@@ -106,6 +107,7 @@ static void file_free(struct mapped_file *file)
 {
     binary_free(file->binary);
     symbol_table_free(&file->symbols);
+    unwind_table_free(&file->unwind_table);
     free(file->path);
     free(file);
 }
@@ -199,4 +201,13 @@ const struct symbol_table *mapped_file_symbols(struct mapped_file *file)
         log_warning("the symbols of %s are malformed, so some of its functions have no names",
                     file->path);
     return &file->symbols;
+}
+
+const struct unwind_table *mapped_file_unwind_table(struct mapped_file *file)
+{
+    if (file->binary && !TAKE_LEAVING(file->unwind_table_was_compiled, true) &&
+        !was_rewritten(file) && unwind_compile(file->binary, &file->unwind_table) < 0)
+        log_warning("the unwind tables of %s are malformed or too large, so stacks may end there",
+                    file->path);
+    return file->unwind_table.count ? &file->unwind_table : NULL;
 }

@@ -7,6 +7,7 @@
 #include "elf/binary.h"
 #include "elf/symbol_table.h"
 #include "sonde/profile_record.h"
+#include "unwind/table.h"
 
 struct mapped_file {
     uint64_t serial; /* from 1, and never used again */
@@ -22,6 +23,8 @@ struct mapped_file {
     unsigned unused_trims;
     bool symbols_were_read;
     struct symbol_table symbols;
+    bool unwind_table_was_compiled;
+    struct unwind_table unwind_table;
 };
 
 /* All zeroes is an empty one. */
@@ -41,3 +44,12 @@ void mapped_files_free(struct mapped_files *files);
 
 /* Read on the first call, which warns if they are malformed. Empty if there is no binary. */
 const struct symbol_table *mapped_file_symbols(struct mapped_file *file);
+
+/* Compiled on the first call, which warns if it is malformed. NULL if the file has none. */
+const struct unwind_table *mapped_file_unwind_table(struct mapped_file *file);
+
+/* Whether it is known to have none, without compiling anything. */
+static inline bool mapped_file_lacks_unwind_table(const struct mapped_file *file)
+{
+    return !file->binary || (file->unwind_table_was_compiled && !file->unwind_table.count);
+}

@@ -4,17 +4,26 @@
 
 #include "base/macros.h"
 
-#define KEEP_FRAME_POINTERS "build with -fno-omit-frame-pointer, and install libc's debug symbols"
+#define NO_TABLES                                                                                  \
+    "leave out --call-graph fp, or build the last frame's code with -fasynchronous-unwind-tables"
 
 static const struct stack_end_words words[STACK_END_COUNT + 1] = {
     [STACK_COMPLETE] = {"they reached the thread's entry", ""},
-    [STACK_CHAIN_BROKE] = {"the frame pointers ended early", KEEP_FRAME_POINTERS},
-    [STACK_UNREADABLE] = {"a frame pointer led to unreadable memory", KEEP_FRAME_POINTERS},
+    [STACK_CHAIN_BROKE] = {"the frame pointers ended early, in code without unwind tables",
+                           NO_TABLES},
+    [STACK_UNREADABLE] = {"a frame lay in unreadable memory, or a frame pointer led there",
+                          NO_TABLES},
     [STACK_TOO_DEEP] = {"they were deeper than 1,024 frames", ""},
-    [STACK_UNKNOWN_CODE] = {"a return address lay in no known code", KEEP_FRAME_POINTERS},
+    [STACK_UNKNOWN_CODE] = {"a return address lay in no known code", NO_TABLES},
     [STACK_NO_PROGRAM] = {"the process was inside execve or exit", ""},
     [STACK_KERNEL_CUT] = {"the kernel gave only part of its own stack", ""},
     [STACK_NOT_WALKED] = {"stacks were not recorded", "leave out --call-graph none"},
+    [STACK_UNSUPPORTED_RULE] = {"an unwind table used a register or expression that sonde lacks",
+                                "try perf record --call-graph dwarf"},
+    [STACK_COPY_ENDED] =
+        {"they went on beyond the 256 KiB that were copied before the tables were loaded",
+         "leave out --call-graph dwarf, or record for longer"},
+    [STACK_NO_ROOM] = {"the ring buffer had no room for a copy of the stack", "lower -F"},
     [STACK_END_COUNT] = {"for a reason that a newer sonde recorded", ""},
 };
 

@@ -3,6 +3,7 @@
 #include "base/cursor.h"
 #include "sonde/profile_record.h"
 #include "sonde/syscall_record.h"
+#include "sonde/unwind_table.h"
 
 static bool ends_in_string(const void *bytes, size_t size, size_t fixed_size)
 {
@@ -15,6 +16,24 @@ static bool ends_in_string(const void *bytes, size_t size, size_t fixed_size)
 static bool holds_frames(const struct stack_samples *samples, size_t room, size_t frame_size)
 {
     return samples->depth > 0 && samples->depth <= room / frame_size;
+}
+
+static bool holds_raw_stack(const struct raw_stack_record *raw, size_t size)
+{
+    return size >= sizeof(*raw) &&
+           holds_frames(&raw->samples, size - sizeof(*raw), sizeof(*raw->addresses)) &&
+           raw->samples.depth <= MAX_FRAMES && raw->kernel_depth <= raw->samples.depth;
+}
+
+static bool holds_copy(const struct raw_stack_record *raw, size_t size)
+{
+    struct cursor rest = cursor_over(raw->addresses, size - sizeof(*raw));
+
+    cursor_take(&rest, raw->samples.depth * sizeof(*raw->addresses));
+
+    const struct stack_copy *copy = cursor_take(&rest, sizeof(*copy));
+    return copy && copy->size <= rest.left && raw->kernel_depth <= MAX_KERNEL_FRAMES &&
+           (copy->state.word_size == sizeof(uint32_t) || copy->state.word_size == sizeof(uint64_t));
 }
 
 static bool check_profile_record(const struct record_header *header, size_t size)
@@ -37,9 +56,9 @@ static bool check_profile_record(const struct record_header *header, size_t size
     case RECORD_FORK:
         return size >= sizeof(struct fork_record);
     case RECORD_RAW_STACK:
-        return size >= sizeof(*raw) &&
-               holds_frames(&raw->samples, size - sizeof(*raw), sizeof(*raw->addresses)) &&
-               raw->samples.depth <= MAX_FRAMES && raw->kernel_depth <= raw->samples.depth;
+        return holds_raw_stack(raw, size);
+    case RECORD_UNFINISHED_STACK:
+        return holds_raw_stack(raw, size) && holds_copy(raw, size);
     case RECORD_MODULE:
         return ends_in_string(header, size, sizeof(*module)) &&
                module->build_id_size <= sizeof(module->build_id);

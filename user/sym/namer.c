@@ -1,23 +1,23 @@
 #include "sym/namer.h"
 
 #include "record/build.h"
+#include "unwind/finish.h"
 
 /* About 100 bytes each. */
 #define MAX_REMEMBERED_FRAMES 200000
 /* With frame pointers in the C library, a walk gets one frame further than start_thread. */
 #define FRAMES_BEYOND_ENTRY 1
 
+/* The tables of a process as it was at one time. */
+struct tables_then {
+    struct table_finder finder;
+    const struct address_space *space;
+    uint64_t time;
+};
+
 static struct namer *namer_of(struct record_sink *sink)
 {
     return CONTAINER_OF(sink, struct namer, sink);
-}
-
-/* A call can be the last instruction of its function, and then returns into the next one. */
-static uint64_t address_to_name(const struct raw_stack_record *raw, size_t index)
-{
-    bool is_return_address = index != 0 && index != raw->kernel_depth;
-
-    return raw->addresses[index] - is_return_address;
 }
 
 /* Cuts the stack where the walk went astray, and settles why it ended. */
@@ -28,7 +28,7 @@ static void name_user_frames(struct namer *namer, const struct raw_stack_record 
     size_t past_entry = 0;
 
     for (size_t i = raw->kernel_depth; i < samples->depth; i++) {
-        uint64_t address = address_to_name(raw, i);
+        uint64_t address = raw_stack_code_at(raw, i);
         const struct mapping *mapping = address_space_find(space, address, raw->header.time);
 
         if (!mapping && i > raw->kernel_depth) {
@@ -55,7 +55,7 @@ static int send_named(struct namer *namer, const struct raw_stack_record *raw)
 
     catalog_trim(&namer->catalog, MAX_REMEMBERED_FRAMES);
     for (size_t i = 0; i < raw->kernel_depth; i++)
-        frames[i] = catalog_kernel_frame(&namer->catalog, address_to_name(raw, i)).id;
+        frames[i] = catalog_kernel_frame(&namer->catalog, raw_stack_code_at(raw, i)).id;
     name_user_frames(namer, raw, &stack.samples, frames);
 
     stack.header.kind = RECORD_STACK;
@@ -66,12 +66,39 @@ static int send_named(struct namer *namer, const struct raw_stack_record *raw)
     return error;
 }
 
+static const struct unwind_table *find_table(struct table_finder *finder, uint64_t address,
+                                             uint64_t *offset)
+{
+    const struct tables_then *tables = CONTAINER_OF(finder, struct tables_then, finder);
+    const struct mapping *mapping = address_space_find(tables->space, address, tables->time);
+
+    if (!mapping)
+        return NULL;
+    *offset = address - mapping->start + mapping->offset;
+    return mapped_file_unwind_table(mapping->file);
+}
+
+static int finish_and_send(struct namer *namer, const struct raw_stack_record *unfinished)
+{
+    struct tables_then tables = {
+        .finder.find = find_table,
+        .space = processes_space_of(&namer->processes, unfinished->header.pid),
+        .time = unfinished->header.time,
+    };
+    union whole_stack finished;
+
+    unwind_finish(unfinished, &tables.finder, &finished);
+    return send_named(namer, &finished.stack);
+}
+
 static int accept_record(struct record_sink *sink, const struct record_header *record)
 {
     struct namer *namer = namer_of(sink);
 
     if (record->kind == RECORD_RAW_STACK)
         return send_named(namer, (const void *)record);
+    if (record->kind == RECORD_UNFINISHED_STACK)
+        return finish_and_send(namer, (const void *)record);
     if (processes_apply(&namer->processes, record))
         return 0;
     /* Not up to its end, since the next slice's first samples may be a moment older than that. */

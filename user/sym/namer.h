@@ -1,6 +1,6 @@
 /*
- * Stands between the sampler and a sink, and turns raw stacks into stacks of named frames. It keeps
- * the mapping and process records to itself, and passes on all others.
+ * Stands between the sampler and a sink, and turns raw and unfinished stacks into stacks of named
+ * frames. It keeps the mapping and process records to itself, and passes on all others.
  */
 #pragma once
 

@@ -1,6 +1,8 @@
 /* x86-64: where registers hold a syscall, a call's result and a frame. */
 #pragma once
 
+#include "sonde/registers.h"
+
 #define __TARGET_ARCH_x86
 #define __VMLINUX_H__ /* has bpf_tracing.h use the kernel's names for the registers */
 
@@ -65,4 +67,30 @@ static __always_inline bool arch_in_user_mode(const struct pt_regs *regs)
 static __always_inline __u32 arch_word_size(const struct pt_regs *regs)
 {
     return (__u16)regs->cs == USER32_CS ? 4 : 8;
+}
+
+static __always_inline void arch_dwarf_registers(const struct pt_regs *regs, __u64 *registers)
+{
+    registers[REGISTER_AX] = regs->ax;
+    registers[REGISTER_DX] = regs->dx;
+    registers[REGISTER_CX] = regs->cx;
+    registers[REGISTER_BX] = regs->bx;
+    registers[REGISTER_SI] = regs->si;
+    registers[REGISTER_DI] = regs->di;
+    registers[REGISTER_FP] = regs->bp;
+    registers[REGISTER_SP] = regs->sp;
+    registers[REGISTER_R8] = regs->r8;
+    registers[REGISTER_R9] = regs->r9;
+    registers[REGISTER_R10] = regs->r10;
+    registers[REGISTER_R11] = regs->r11;
+    registers[REGISTER_R12] = regs->r12;
+    registers[REGISTER_R13] = regs->r13;
+    registers[REGISTER_R14] = regs->r14;
+    registers[REGISTER_R15] = regs->r15;
+    registers[REGISTER_PC] = regs->ip;
+}
+
+static __always_inline __u64 arch_thread_pointer(const struct task_struct *task)
+{
+    return task->thread.fsbase;
 }

@@ -4,3 +4,7 @@
 struct thread_info {
     __u32 status;
 };
+
+struct thread_struct {
+    unsigned long fsbase;
+};

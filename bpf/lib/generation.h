@@ -1,0 +1,58 @@
+/* A number for a process that differs whenever the code that it has mapped may differ. */
+#pragma once
+
+#include "kernel.h"
+#include "lib/mix.h"
+
+#define PROCESS_SLOTS 4096
+
+/* Processes that share a slot begin new generations more often than they need to, and no worse. */
+struct process_slot {
+    __u64 fingerprint; /* the last seen since `remaps` rose, or 0 */
+    __u32 saw_several;
+    __u32 remaps;
+};
+
+static struct process_slot process_slots[PROCESS_SLOTS];
+
+/* Differs after pid reuse, after exec, and whenever executable memory grows or shrinks. */
+static __always_inline __u64 fingerprint_of(struct task_struct *task)
+{
+    __u64 process = mix(task->group_leader->start_time, task->tgid);
+
+    return mix(mix(process, task->self_exec_id), task->mm->exec_vm);
+}
+
+static __always_inline struct process_slot *process_slot_of(struct task_struct *task)
+{
+    return &process_slots[(__u32)task->tgid % PROCESS_SLOTS];
+}
+
+static __always_inline __u64 generation_of(struct task_struct *task)
+{
+    struct process_slot *slot = process_slot_of(task);
+    __u64 fingerprint = fingerprint_of(task);
+
+    if (slot->fingerprint != fingerprint) {
+        slot->saw_several = slot->fingerprint != 0;
+        slot->fingerprint = fingerprint;
+    }
+    return mix(fingerprint, slot->remaps);
+}
+
+/*
+ * One library can take another's place and leave the fingerprint as it was. This runs in between,
+ * when the kernel looks for room for the new one.
+ */
+SEC("tp_btf/vm_unmapped_area")
+int generation_remap(void *context)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct process_slot *slot = process_slot_of(task);
+
+    if (slot->fingerprint && (slot->saw_several || slot->fingerprint != fingerprint_of(task))) {
+        slot->remaps++;
+        slot->fingerprint = 0;
+    }
+    return 0;
+}

@@ -1,0 +1,30 @@
+/* x86-64's registers, by their numbers in DWARF. */
+#pragma once
+
+enum dwarf_register {
+    REGISTER_AX,
+    REGISTER_DX,
+    REGISTER_CX,
+    REGISTER_BX,
+    REGISTER_SI,
+    REGISTER_DI,
+    REGISTER_FP,
+    REGISTER_SP,
+    REGISTER_R8,
+    REGISTER_R9,
+    REGISTER_R10,
+    REGISTER_R11,
+    REGISTER_R12,
+    REGISTER_R13,
+    REGISTER_R14,
+    REGISTER_R15,
+    REGISTER_PC,
+    REGISTER_COUNT,
+};
+
+/* The one other register that a caller's frame is often found by: the lazy resolver uses it. */
+#define REGISTER_SPARE_FP REGISTER_BX
+#define REGISTER_RETURN REGISTER_PC
+
+/* Below the stack pointer, memory that a function may still use. */
+#define RED_ZONE_BYTES 128
