@@ -155,7 +155,7 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
         return set_path(options, value);
     case ARGP_KEY_END:
         if (options->run.target.follow != FOLLOW_CHILDREN &&
-            sample_takes_cpus(&options->run.target))
+            target_takes_cpus(&options->run.target))
             return options_reject(
                 "--no-inherit is not supported here: whatever runs in a cgroup or "
                 "on the machine is sampled; give the processes with -p");
@@ -191,7 +191,7 @@ static bool is_safe_to_sample(const struct record_options *options)
 
 static int record(struct record_options *options)
 {
-    if (!sample_takes_cpus(&options->run.target) && target_reduce_to_pids(&options->run.target))
+    if (!target_takes_cpus(&options->run.target) && target_reduce_to_pids(&options->run.target))
         return EXIT_FAILURE;
 
     CLEANUP(profile_files_free) struct profile_files files;

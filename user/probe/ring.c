@@ -52,9 +52,8 @@ static __u32 wait_for_length(const __u32 *slot)
     return length;
 }
 
-int ring_drain(struct ring *ring, struct record_sink *sink)
+int ring_drain_to(struct ring *ring, unsigned long end, struct record_sink *sink)
 {
-    unsigned long end = __atomic_load_n(ring->producer_position, __ATOMIC_ACQUIRE);
     unsigned long position = *ring->consumer_position;
     unsigned long released = position;
     int error = 0;

@@ -21,10 +21,21 @@ struct ring {
 int ring_open(struct ring *ring, const struct bpf_map *map);
 void ring_close(struct ring *ring);
 
-static inline bool ring_is_empty(const struct ring *ring)
+/* The end of the records that have been begun. */
+static inline unsigned long ring_mark(const struct ring *ring)
 {
-    return __atomic_load_n(ring->producer_position, __ATOMIC_ACQUIRE) == *ring->consumer_position;
+    return __atomic_load_n(ring->producer_position, __ATOMIC_ACQUIRE);
 }
 
-/* Hands the sink every record that was complete at the time of the call. */
-int ring_drain(struct ring *ring, struct record_sink *sink);
+static inline bool ring_is_empty(const struct ring *ring)
+{
+    return ring_mark(ring) == *ring->consumer_position;
+}
+
+/* Hands the sink every record before the mark. */
+int ring_drain_to(struct ring *ring, unsigned long end, struct record_sink *sink);
+
+static inline int ring_drain(struct ring *ring, struct record_sink *sink)
+{
+    return ring_drain_to(ring, ring_mark(ring), sink);
+}

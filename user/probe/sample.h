@@ -9,6 +9,7 @@
 
 #include "os/perf_event.h"
 #include "probe/probe.h"
+#include "probe/thread_events.h"
 #include "probe/unwinder.h"
 
 struct sample_settings {
@@ -16,12 +17,6 @@ struct sample_settings {
     uint64_t frequency;
     struct unwind_settings unwind;
 };
-
-/* Whether the target is sampled by CPU. Any other must be a command, pids or both. */
-static inline bool sample_takes_cpus(const struct target *target)
-{
-    return target->kind == TARGET_CGROUP || target->kind == TARGET_ALL;
-}
 
 /* Beside another target, a command only says for how long that is sampled. */
 struct probe *sample_probe_new(const struct sample_settings *settings, const struct target *target);

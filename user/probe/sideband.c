@@ -1,4 +1,4 @@
-#include "probe/sample_sideband.h"
+#include "probe/sideband.h"
 
 #include <errno.h>
 #include <sys/epoll.h>

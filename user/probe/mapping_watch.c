@@ -1,0 +1,110 @@
+#include "probe/mapping_watch.h"
+
+#include "base/log.h"
+#include "procs/snapshot.h"
+#include "record/build.h"
+#include "sonde/profile_record.h"
+
+static int watch_thread(struct thread_binder *binder, const struct bound_thread *thread)
+{
+    struct mapping_watch *watch = CONTAINER_OF(binder, struct mapping_watch, by_thread);
+
+    return sideband_watch(watch->sideband, thread->tid, thread->scope);
+}
+
+static int watch_cpu(struct cpu_binder *binder, int cgroup, int cpu)
+{
+    return sideband_watch_cpu(CONTAINER_OF(binder, struct mapping_watch, by_cpu)->sideband, cgroup,
+                              cpu);
+}
+
+/* A process that exits meanwhile adds nothing, which is no fault. */
+static void add_process(pid_t pid, struct strbuf *records)
+{
+    thread_list listed = {};
+
+    snapshot_threads(pid, &listed);
+    ARRAY_FOREACH (tid, &listed) {
+        struct fork_record thread = {{.kind = RECORD_FORK, .pid = pid, .tid = *tid}, pid};
+
+        record_append(records, &thread, sizeof(thread), NULL, 0);
+    }
+    ARRAY_FREE(&listed);
+    snapshot_mappings(pid, 0, records);
+}
+
+static void add_unknown_processes(struct mapping_watch *watch, struct strbuf *records)
+{
+    CLEANUP(pid_list_free) pid_list pids = {};
+
+    if (watch->cgroup)
+        cgroup_list_processes(watch->cgroup, &pids);
+    else
+        procfs_list_numbers("/proc", &pids);
+    ARRAY_FOREACH (pid, &pids)
+        if (*pid != getpid() && !idmap_put(&watch->known_pids, *pid, watch))
+            add_process(*pid, records);
+}
+
+int mapping_watch_open(struct mapping_watch *watch, const struct target *target, int cpus,
+                       int epoll)
+{
+    int error = sideband_open(cpus, target->follow == FOLLOW_CHILDREN, epoll, &watch->sideband);
+
+    if (error)
+        return log_error(error, "cannot follow the target's mappings: %m; this takes Linux 6.0, "
+                                "and room under `ulimit -l` and `ulimit -n`");
+    watch->by_thread.bind = watch_thread;
+    watch->by_cpu.bind = watch_cpu;
+    watch->cgroup = target->cgroup.directory;
+    error = target_takes_cpus(target) ? cpu_events_bind(target, cpus, &watch->by_cpu)
+                                      : thread_events_bind(target, &watch->by_thread);
+    if (error)
+        return error;
+
+    /* Last, so that each mapping is in here or in an event. These have held since time 0. */
+    if (target_takes_cpus(target))
+        add_unknown_processes(watch, &watch->preamble);
+    ARRAY_FOREACH (pid, &target->pids)
+        add_process(*pid, &watch->preamble);
+    return 0;
+}
+
+void mapping_watch_close(struct mapping_watch *watch)
+{
+    sideband_free(TAKE(watch->sideband));
+    strbuf_free(&watch->preamble);
+    idmap_clear(&watch->known_pids, NULL);
+}
+
+static int note_known(struct record_sink *sink, const struct record_header *record)
+{
+    struct mapping_watch *watch = CONTAINER_OF(sink, struct mapping_watch, watcher);
+    const struct fork_record *fork = (const void *)record;
+
+    if (record->kind == RECORD_EXEC ||
+        (record->kind == RECORD_FORK && idmap_get(&watch->known_pids, fork->parent_pid)))
+        idmap_put(&watch->known_pids, record->pid, watch);
+    else if (record->kind == RECORD_EXIT && record->pid == record->tid)
+        idmap_remove(&watch->known_pids, record->pid);
+    return watch->next->accept(watch->next, record);
+}
+
+int mapping_watch_drain(struct mapping_watch *watch, struct record_sink *sink)
+{
+    int error = record_send_all(watch->preamble.data, watch->preamble.length, sink);
+
+    strbuf_free(&watch->preamble);
+    watch->watcher.accept = note_known;
+    watch->next = sink;
+    return error ?: sideband_drain(watch->sideband, watch->cgroup ? &watch->watcher : sink);
+}
+
+int mapping_watch_send_newcomers(struct mapping_watch *watch, struct record_sink *sink)
+{
+    CLEANUP(strbuf_free) struct strbuf records = {};
+
+    if (watch->cgroup)
+        add_unknown_processes(watch, &records);
+    return record_send_all(records.data, records.length, sink);
+}

@@ -1,0 +1,31 @@
+/* Tells of the target's threads and mappings: from procfs at first, and then from perf's events. */
+#pragma once
+
+#include "base/idmap.h"
+#include "base/strbuf.h"
+#include "probe/sideband.h"
+#include "probe/thread_events.h"
+
+/* All zeroes is one that is not in use. */
+struct mapping_watch {
+    struct sideband *sideband;
+    struct strbuf preamble;  /* what was there already, for the first drain */
+    const char *cgroup;      /* its directory, or NULL */
+    struct idmap known_pids; /* the cgroup's processes whose mappings have been told */
+
+    struct thread_binder by_thread;
+    struct cpu_binder by_cpu;
+    struct record_sink watcher; /* stands before `next` */
+    struct record_sink *next;
+};
+
+/* Its buffers join `epoll`. Logs. */
+int mapping_watch_open(struct mapping_watch *watch, const struct target *target, int cpus,
+                       int epoll);
+void mapping_watch_close(struct mapping_watch *watch);
+
+/* Hands over everything that happened before the call, in order of time. Logs. */
+int mapping_watch_drain(struct mapping_watch *watch, struct record_sink *sink);
+
+/* Sends the mappings of the processes that were moved into the cgroup, of which no event tells. */
+int mapping_watch_send_newcomers(struct mapping_watch *watch, struct record_sink *sink);

@@ -1,0 +1,72 @@
+#include "probe/sample_events.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+static int add_event(struct sample_events *events, struct sample_event event, bool enable)
+{
+    if (event.fd < 0)
+        return event.fd;
+    ARRAY_PUSH(&events->open, event);
+    if (ioctl(event.fd, PERF_EVENT_IOC_SET_BPF, events->program) < 0 ||
+        (enable && ioctl(event.fd, PERF_EVENT_IOC_ENABLE, 0) < 0))
+        return -errno;
+    return 0;
+}
+
+static int add_thread(struct thread_binder *binder, const struct bound_thread *thread)
+{
+    struct sample_events *events = CONTAINER_OF(binder, struct sample_events, by_thread);
+    struct perf_event_attr attributes = events->attributes;
+
+    attributes.inherit = thread->scope.inherit;
+    attributes.inherit_thread = thread->scope.inherit_thread;
+    attributes.enable_on_exec = thread->scope.enable_on_exec;
+
+    int fd = perf_event_open(attributes, thread->tid, PERF_EVENT_ANY_CPU);
+    return add_event(events, (struct sample_event){fd, thread->may_have_inherited},
+                     !attributes.enable_on_exec);
+}
+
+/* Without a cgroup, the event's time passes while the CPU idles too. */
+static int add_cpu(struct cpu_binder *binder, int cgroup, int cpu)
+{
+    struct sample_events *events = CONTAINER_OF(binder, struct sample_events, by_cpu);
+    int fd = perf_event_open_on_cpu(events->attributes, cgroup, cpu);
+
+    return add_event(events, (struct sample_event){fd, cgroup < 0}, true);
+}
+
+int sample_events_attach(struct sample_events *events, const struct target *target, int cpus)
+{
+    events->attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
+    events->by_thread.bind = add_thread;
+    events->by_cpu.bind = add_cpu;
+    return target_takes_cpus(target) ? cpu_events_bind(target, cpus, &events->by_cpu)
+                                     : thread_events_bind(target, &events->by_thread);
+}
+
+uint64_t sample_events_stop(struct sample_events *events)
+{
+    uint64_t cpu_ns = 0;
+
+    ARRAY_FOREACH (event, &events->open) {
+        /* The time of an event that is bound to a thread passes only while that runs. */
+        struct {
+            uint64_t value, enabled_ns;
+        } counts;
+
+        ioctl(event->fd, PERF_EVENT_IOC_DISABLE, 0);
+        if (!event->overstates_time && read(event->fd, &counts, sizeof(counts)) == sizeof(counts))
+            cpu_ns += counts.enabled_ns;
+    }
+    return cpu_ns;
+}
+
+void sample_events_free(struct sample_events *events)
+{
+    ARRAY_FOREACH (event, &events->open)
+        close(event->fd);
+    ARRAY_FREE(&events->open);
+}

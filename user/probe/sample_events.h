@@ -1,0 +1,27 @@
+/* The perf events that drive the sampler. */
+#pragma once
+
+#include "base/array.h"
+#include "probe/thread_events.h"
+
+struct sample_event {
+    int fd;
+    bool overstates_time; /* as when its thread may have inherited another event as well */
+};
+
+struct sample_events {
+    struct perf_event_attr attributes;
+    int program;
+
+    ARRAY(struct sample_event) open;
+    struct thread_binder by_thread;
+    struct cpu_binder by_cpu;
+};
+
+/* Logs. */
+int sample_events_attach(struct sample_events *events, const struct target *target, int cpus);
+
+/* Ends the sampling, and returns the CPU time in nanoseconds that it covered. */
+uint64_t sample_events_stop(struct sample_events *events);
+
+void sample_events_free(struct sample_events *events);

@@ -1,0 +1,54 @@
+#include "probe/stack_source.h"
+
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <sys/epoll.h>
+
+#include "base/log.h"
+
+int stack_source_open(struct stack_source *source, const struct bpf_map *ring,
+                      const struct target *target)
+{
+    struct epoll_event wake = {.events = EPOLLIN};
+    int cpus = libbpf_num_possible_cpus();
+
+    if (cpus < 0)
+        return log_error(cpus, "cannot count the CPUs: %m; mount /sys");
+    source->wake_fd = epoll_create1(EPOLL_CLOEXEC);
+    if (source->wake_fd < 0 ||
+        epoll_ctl(source->wake_fd, EPOLL_CTL_ADD, bpf_map__fd(ring), &wake) < 0)
+        return log_error(errno, "cannot wait for stacks: %m; raise `ulimit -n`");
+
+    int error = unwinder_open(source->unwinder) ?: ring_open(&source->ring, ring);
+    return error ?: mapping_watch_open(&source->mappings, target, cpus, source->wake_fd);
+}
+
+void stack_source_close(struct stack_source *source)
+{
+    mapping_watch_close(&source->mappings);
+    ring_close(&source->ring);
+    unwinder_free(source->unwinder);
+    if (source->wake_fd > 0)
+        close(source->wake_fd);
+    *source = (struct stack_source){};
+}
+
+/* The ring is marked before the mappings are read, so no stack outruns a mapping that it needs. */
+int stack_source_drain(struct stack_source *source, bool sums_follow, struct record_sink *sink)
+{
+    struct record_sink *watched = unwinder_before(source->unwinder, sink);
+    bool has_stacks = sums_follow || !ring_is_empty(&source->ring);
+    unsigned long mark = ring_mark(&source->ring);
+    int error = mapping_watch_drain(&source->mappings, watched);
+
+    if (!error && has_stacks)
+        error = mapping_watch_send_newcomers(&source->mappings, watched)
+                    ?: ring_drain_to(&source->ring, mark, watched);
+    unwinder_publish(source->unwinder);
+    return error;
+}
+
+int stack_source_send_losses(struct stack_source *source, struct record_sink *sink)
+{
+    return sideband_send_last_losses(source->mappings.sideband, sink);
+}

@@ -1,0 +1,29 @@
+/*
+ * What every probe that includes bpf/lib/unwind.h needs around it: its ring, the target's mappings
+ * and the unwinder. It sends raw and unfinished stacks, each after the mappings that it depends on,
+ * to a sink that begins with a namer (sym/namer.h).
+ */
+#pragma once
+
+#include "probe/mapping_watch.h"
+#include "probe/ring.h"
+#include "probe/unwinder.h"
+
+/* All zeroes is one that is not in use. */
+struct stack_source {
+    struct unwinder *unwinder; /* from unwinder_new(), before the load */
+    struct ring ring;
+    struct mapping_watch mappings;
+    int wake_fd;
+};
+
+/* After the load, and before the probe can fire. Logs. */
+int stack_source_open(struct stack_source *source, const struct bpf_map *ring,
+                      const struct target *target);
+void stack_source_close(struct stack_source *source);
+
+/* Hands over the ring. If `sums_follow`, the sink is also ready for any stack taken before now. */
+int stack_source_drain(struct stack_source *source, bool sums_follow, struct record_sink *sink);
+
+/* After the last drain. */
+int stack_source_send_losses(struct stack_source *source, struct record_sink *sink);
