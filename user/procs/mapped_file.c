@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "elf/symbols.h"
+#include "os/isolate.h"
 #include "unwind/compile.h"
 
 /* Enough for the tools of a build, which start again and again. */
@@ -186,6 +187,33 @@ void mapped_files_free(struct mapped_files *files)
         file_free(*file);
     ARRAY_FREE(&files->all);
     idmap_clear(&files->by_identity, NULL);
+}
+
+struct file_job {
+    struct mapped_file *file;
+    binary_job run;
+    void *context;
+};
+
+static int run_on_binary(void *context, struct isolate_reply *reply)
+{
+    const struct file_job *job = context;
+
+    return job->run(job->file->binary, job->context, &reply->bytes);
+}
+
+int mapped_file_run(struct mapped_file *file, binary_job job, void *context, struct strbuf *reply)
+{
+    CLEANUP(isolate_reply_free) struct isolate_reply answer = ISOLATE_NO_REPLY;
+
+    if (!file->binary || file->is_unreadable || was_rewritten(file))
+        return -ESTALE;
+
+    struct isolate_job isolated = {
+        run_on_binary, &(struct file_job){file, job, context}, {file->binary->fd}};
+    int error = isolate_run(&isolated, &answer);
+    *reply = TAKE_LEAVING(answer.bytes, (struct strbuf){});
+    return error;
 }
 
 const struct symbol_table *mapped_file_symbols(struct mapped_file *file)

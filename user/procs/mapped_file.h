@@ -16,6 +16,8 @@ struct mapped_file {
     struct binary *binary; /* NULL if it is anonymous or could not be read */
     int error;             /* why it could not */
     size_t users;
+    bool is_unreadable;
+    bool was_warned_of;
 
     uint64_t device, inode;
     struct stat status; /* when it was opened */
@@ -41,6 +43,22 @@ struct mapped_file *mapped_files_get(struct mapped_files *files,
 /* Closes the files that nothing uses, but for a few that were in use at a recent trim. */
 void mapped_files_trim(struct mapped_files *files);
 void mapped_files_free(struct mapped_files *files);
+
+/* Runs in a child process, as os/isolate.h describes, on the file opened afresh. */
+typedef int (*binary_job)(const struct binary *binary, void *context, struct strbuf *reply);
+
+/*
+ * The only way to the file's contents. Returns what the job did, and fills the empty `reply`. If
+ * the job crashes or times out, or the file was overwritten, this warns and sets `is_unreadable`,
+ * and later calls fail at once and in silence.
+ */
+int mapped_file_run(struct mapped_file *file, binary_job job, void *context, struct strbuf *reply);
+
+/* Whether the file has not been warned of yet. Ask before each warning, since it gets only one. */
+static inline bool mapped_file_claim_warning(struct mapped_file *file)
+{
+    return !TAKE_LEAVING(file->was_warned_of, true);
+}
 
 /* Read on the first call, which warns if they are malformed. Empty if there is no binary. */
 const struct symbol_table *mapped_file_symbols(struct mapped_file *file);
