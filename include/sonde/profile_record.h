@@ -139,3 +139,32 @@ struct stack_record {
     struct stack_samples samples;
     __u32 frames[]; /* leaf first */
 };
+
+struct string_record {
+    struct record_header header;
+    char text[];
+};
+
+#define NO_STRING 0xffffffffU
+
+/* This and the next say more about an earlier frame, also for the stacks that came before them. */
+struct frame_symbol_record {
+    struct record_header header;
+    __u32 frame;
+    __u32 symbol;
+};
+
+#define MAX_SOURCE_LEVELS 256
+
+struct source_level {
+    __u32 function; /* a string, not demangled; NO_STRING in the last level */
+    __u32 file;     /* a string, or NO_STRING */
+    __u32 line;     /* or 0 */
+};
+
+struct frame_source_record {
+    struct record_header header;
+    __u32 frame;
+    __u32 count;
+    struct source_level levels[]; /* inlined functions from the innermost, then the frame's own */
+};

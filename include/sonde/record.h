@@ -38,6 +38,9 @@ enum record_kind {
     RECORD_SYMBOL = 65,
     RECORD_FRAME = 66,
     RECORD_STACK = 67,
+    RECORD_STRING = 68,
+    RECORD_FRAME_SYMBOL = 69,
+    RECORD_FRAME_SOURCE = 70,
 };
 
 #define RECORD_ALIGNMENT 8

@@ -151,10 +151,10 @@ static void send_stack(struct namer *namer, const uint64_t *addresses, size_t de
     assert_int_equal(record_send_all(buffer.data, buffer.length, &namer->sink), 0);
 }
 
-static void assert_last_stack(const struct profile *profile, enum stack_end end, size_t depth,
-                              const char *outermost)
+static void assert_stack(const struct profile *profile, size_t index, enum stack_end end,
+                         size_t depth, const char *outermost)
 {
-    const struct profile_sample *sample = &profile->samples.items[profile->samples.count - 1];
+    const struct profile_sample *sample = &profile->samples.items[index];
     struct profile_stack stack = profile_stack(profile, sample->stack);
 
     assert_int_equal(sample->end, end);
@@ -180,14 +180,17 @@ static void stacks_of_this_process_get_their_names_and_their_ends(void **state)
     /* The second time round, the catalog has forgotten every number. */
     for (int round = 0; round < 2; round++) {
         send_stack(&namer, (uint64_t[]){leaf}, 1);
-        assert_last_stack(&named.profile, STACK_CHAIN_BROKE, 1, "map");
         send_stack(&namer, (uint64_t[]){leaf, caller, entry}, 3);
-        assert_last_stack(&named.profile, STACK_COMPLETE, 3, "_start");
         send_stack(&namer, (uint64_t[]){leaf, caller, nowhere, entry}, 4);
-        assert_last_stack(&named.profile, STACK_UNKNOWN_CODE, 2, "happen");
         send_stack(&namer, (uint64_t[]){nowhere}, 1);
-        assert_last_stack(&named.profile, STACK_CHAIN_BROKE, 1, "[unknown]+0x10");
         catalog_trim(&namer.catalog, 0);
+    }
+    assert_int_equal(profile_finish(&named.profile, true), 0);
+    for (size_t first = 0; first <= 4; first += 4) {
+        assert_stack(&named.profile, first, STACK_CHAIN_BROKE, 1, "map");
+        assert_stack(&named.profile, first + 1, STACK_COMPLETE, 3, "_start");
+        assert_stack(&named.profile, first + 2, STACK_UNKNOWN_CODE, 2, "happen");
+        assert_stack(&named.profile, first + 3, STACK_CHAIN_BROKE, 1, "[unknown]+0x10");
     }
     assert_int_equal(named.profile.frames.count, 8);
     assert_int_equal(named.profile.functions.count, 4);

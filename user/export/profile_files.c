@@ -41,7 +41,9 @@ static int close_files(struct record_sink *sink)
 
     if (error || !files->format)
         return error;
-    error = files->format->write(&files->profile, &(struct profile_layout){}, &files->output);
+    error = profile_finish(&files->profile, true);
+    error =
+        error ?: files->format->write(&files->profile, &(struct profile_layout){}, &files->output);
     return error ?: output_close(&files->output);
 }
 

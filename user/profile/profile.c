@@ -8,18 +8,6 @@
 #include "elf/demangle.h"
 #include "elf/symbols.h"
 
-struct profile_symbol {
-    const char *name;
-    uint64_t address;
-};
-
-/* Static functions of one module may share a name, and a module may be defined more than once. */
-struct function_key {
-    const char *path;
-    const char *name;
-    uint64_t address;
-};
-
 static const char *intern_up_to(struct profile *profile, const char *text, size_t limit)
 {
     return intern_bytes(&profile->strings, intern(&profile->strings, text, strnlen(text, limit)));
@@ -29,7 +17,11 @@ static void add_module(struct profile *profile, const struct module_record *reco
 {
     const char *path = intern_up_to(profile, record->path, PATH_MAX);
     struct profile_module module = {path, intern_up_to(profile, basename(path), NAME_MAX)};
+    char build_id[2 * MODULE_BUILD_ID_MAX + 1] = "";
 
+    for (size_t i = 0; i < record->build_id_size; i++)
+        snprintf(build_id + 2 * i, sizeof("ff"), "%02x", record->build_id[i]);
+    module.build_id = intern_string(&profile->strings, build_id);
     if (record->kind == MODULE_KERNEL)
         module.kind = FRAME_KERNEL;
     else if (record->kind == MODULE_JIT)
@@ -46,30 +38,43 @@ static void add_symbol(struct profile *profile, const struct symbol_record *reco
                {intern_up_to(profile, strbuf_string(&name), SYMBOL_NAME_MAX), record->address});
 }
 
-static struct profile_symbol name_by_address(struct profile *profile,
-                                             const struct profile_module *module, uint64_t address)
-{
-    AUTO_FREE char *name = alloc_printf("%s+0x%llx", module->name, (unsigned long long)address);
-
-    return (struct profile_symbol){intern_string(&profile->strings, name), address};
-}
-
 static bool add_frame(struct profile *profile, const struct frame_record *record)
 {
     if (record->module >= profile->modules.count ||
         (record->symbol != NO_SYMBOL && record->symbol >= profile->symbols.count))
         return false;
+    ARRAY_PUSH(&profile->places, {record->address, record->module, record->symbol});
+    return true;
+}
 
-    const struct profile_module *module = &profile->modules.items[record->module];
-    struct profile_symbol symbol = record->symbol == NO_SYMBOL
-                                       ? name_by_address(profile, module, record->address)
-                                       : profile->symbols.items[record->symbol];
-    struct function_key key = {module->path, symbol.name, symbol.address};
-    uint32_t function = intern(&profile->function_keys, &key, sizeof(key));
+static bool set_symbol(struct profile *profile, const struct frame_symbol_record *record)
+{
+    if (record->frame >= profile->places.count || record->symbol >= profile->symbols.count)
+        return false;
+    profile->places.items[record->frame].symbol = record->symbol;
+    return true;
+}
 
-    if (function == profile->functions.count)
-        ARRAY_PUSH(&profile->functions, {symbol.name, *module});
-    ARRAY_PUSH(&profile->frames, {record->address, function});
+static bool is_text_or_none(const struct profile *profile, uint32_t text)
+{
+    return text == NO_STRING || text < profile->texts.count;
+}
+
+static bool set_source(struct profile *profile, const struct frame_source_record *record)
+{
+    size_t first = profile->levels.count;
+
+    if (record->frame >= profile->places.count)
+        return false;
+    for (size_t i = 0; i < record->count; i++) {
+        const struct source_level *level = &record->levels[i];
+
+        if (!is_text_or_none(profile, level->function) || !is_text_or_none(profile, level->file))
+            return false;
+        ARRAY_PUSH(&profile->levels, *level);
+    }
+    profile->places.items[record->frame].first_level = first;
+    profile->places.items[record->frame].level_count = record->count;
     return true;
 }
 
@@ -78,14 +83,15 @@ static bool add_stack(struct profile *profile, const struct stack_record *record
     const struct stack_samples *samples = &record->samples;
 
     for (size_t i = 0; i < samples->depth; i++)
-        if (record->frames[i] >= profile->frames.count)
+        if (record->frames[i] >= profile->places.count)
             return false;
 
     struct profile_sample sample = {
         .count = samples->count,
         .weight = samples->weight,
         .comm = intern_up_to(profile, samples->comm, COMM_SIZE),
-        .stack = intern(&profile->stacks, record->frames, samples->depth * sizeof(*record->frames)),
+        .stack = intern(&profile->recorded_stacks, record->frames,
+                        samples->depth * sizeof(*record->frames)),
         .slice = profile->slices.count,
         .pid = record->header.pid,
         .tid = record->header.tid,
@@ -110,6 +116,17 @@ int profile_add(struct profile *profile, const struct record_header *record)
     case RECORD_FRAME:
         is_sound = add_frame(profile, (const void *)record);
         break;
+    case RECORD_STRING:
+        ARRAY_PUSH(
+            &profile->texts,
+            intern_up_to(profile, ((const struct string_record *)record)->text, SYMBOL_NAME_MAX));
+        break;
+    case RECORD_FRAME_SYMBOL:
+        is_sound = set_symbol(profile, (const void *)record);
+        break;
+    case RECORD_FRAME_SOURCE:
+        is_sound = set_source(profile, (const void *)record);
+        break;
     case RECORD_STACK:
         is_sound = add_stack(profile, (const void *)record);
         break;
@@ -132,7 +149,11 @@ void profile_free(struct profile *profile)
     ARRAY_FREE(&profile->slices);
     ARRAY_FREE(&profile->modules);
     ARRAY_FREE(&profile->symbols);
+    ARRAY_FREE(&profile->stacks);
+    ARRAY_FREE(&profile->places);
+    ARRAY_FREE(&profile->texts);
+    ARRAY_FREE(&profile->levels);
     intern_free(&profile->strings);
-    intern_free(&profile->function_keys);
-    intern_free(&profile->stacks);
+    intern_free(&profile->recorded_stacks);
+    free(profile->expanded_frames);
 }

@@ -15,17 +15,22 @@ struct profile_module {
     const char *path;
     const char *name; /* the path's last part */
     enum frame_kind kind;
+    const char *build_id; /* in hexadecimal; empty if it has none */
 };
 
 /* An address outside every symbol is a function of its own, named by module and address. */
 struct profile_function {
     const char *name;
     struct profile_module module;
+    bool is_inlined; /* its inlined copies in this module, apart from any that was called */
 };
 
+/* An inlined function is a frame of its own, at the address of the frame that holds it. */
 struct profile_frame {
     uint64_t address;
     uint32_t function;
+    uint32_t line;    /* or 0 */
+    const char *file; /* or NULL */
 };
 
 struct profile_stack {
@@ -47,7 +52,20 @@ struct profile_slice {
     uint64_t start, end;
 };
 
-/* All zeroes is an empty one. */
+struct profile_symbol {
+    const char *name;
+    uint64_t address;
+};
+
+/* A frame as the recording has it so far. */
+struct profile_place {
+    uint64_t address;
+    uint32_t module;
+    uint32_t symbol;                   /* or NO_SYMBOL */
+    uint32_t first_level, level_count; /* in `levels` */
+};
+
+/* All zeroes is an empty one. Functions, frames and stacks exist after profile_finish(). */
 struct profile {
     struct profile_totals totals;
     bool is_partial; /* its recording was cut or damaged */
@@ -55,20 +73,27 @@ struct profile {
     ARRAY(struct profile_frame) frames;
     ARRAY(struct profile_sample) samples;
     ARRAY(struct profile_slice) slices;
+    ARRAY(struct profile_stack) stacks;
 
+    /* What the records defined, by their numbers. */
     ARRAY(struct profile_module) modules;
     ARRAY(struct profile_symbol) symbols;
-    struct interner strings, function_keys, stacks;
+    ARRAY(struct profile_place) places;
+    ARRAY(const char *) texts;
+    ARRAY(struct source_level) levels;
+    struct interner strings, recorded_stacks;
+    uint32_t *expanded_frames; /* of the stacks that have inlined ones */
 };
 
 /* Takes any record. Fails with -EBADMSG for one that refers to something not yet defined. Logs. */
 int profile_add(struct profile *profile, const struct record_header *record);
+/* Call it once, after the last record. Logs. */
+int profile_finish(struct profile *profile, bool with_inlined);
 void profile_free(struct profile *profile);
 
 static inline struct profile_stack profile_stack(const struct profile *profile, uint32_t stack)
 {
-    return (struct profile_stack){intern_bytes(&profile->stacks, stack),
-                                  intern_size(&profile->stacks, stack) / sizeof(uint32_t)};
+    return profile->stacks.items[stack];
 }
 
 static inline uint32_t profile_function_at(const struct profile *profile,

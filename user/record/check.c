@@ -36,6 +36,12 @@ static bool holds_copy(const struct raw_stack_record *raw, size_t size)
            (copy->state.word_size == sizeof(uint32_t) || copy->state.word_size == sizeof(uint64_t));
 }
 
+static bool holds_levels(const struct frame_source_record *source, size_t size)
+{
+    return size >= sizeof(*source) && source->count > 0 && source->count <= MAX_SOURCE_LEVELS &&
+           source->count <= (size - sizeof(*source)) / sizeof(*source->levels);
+}
+
 static bool check_profile_record(const struct record_header *header, size_t size)
 {
     const struct raw_stack_record *raw = (const void *)header;
@@ -66,6 +72,12 @@ static bool check_profile_record(const struct record_header *header, size_t size
         return ends_in_string(header, size, sizeof(struct symbol_record));
     case RECORD_FRAME:
         return size >= sizeof(struct frame_record);
+    case RECORD_STRING:
+        return ends_in_string(header, size, sizeof(struct string_record));
+    case RECORD_FRAME_SYMBOL:
+        return size >= sizeof(struct frame_symbol_record);
+    case RECORD_FRAME_SOURCE:
+        return holds_levels((const void *)header, size);
     case RECORD_STACK:
         return size >= sizeof(*stack) &&
                holds_frames(&stack->samples, size - sizeof(*stack), sizeof(*stack->frames));

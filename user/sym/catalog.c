@@ -13,13 +13,18 @@ struct key {
 };
 
 /* Returns whether the key is new, and so still has to be defined. */
-static bool number(struct numbering *numbering, struct key key, uint32_t *id)
+static bool number_bytes(struct numbering *numbering, const void *key, size_t size, uint32_t *id)
 {
     size_t known = intern_count(&numbering->keys);
-    uint32_t index = intern(&numbering->keys, &key, sizeof(key));
+    uint32_t index = intern(&numbering->keys, key, size);
 
     *id = numbering->forgotten + index;
     return index == known;
+}
+
+static bool number(struct numbering *numbering, struct key key, uint32_t *id)
+{
+    return number_bytes(numbering, &key, sizeof(key), id);
 }
 
 static void define_module(struct catalog *catalog, enum module_kind kind, const char *path,
@@ -138,6 +143,44 @@ struct catalog_frame catalog_user_frame(struct catalog *catalog, const struct ma
     return (struct catalog_frame){id, catalog->entries.items[id - catalog->frames.forgotten]};
 }
 
+void catalog_name_frame(struct catalog *catalog, uint32_t frame, const char *name, uint64_t start,
+                        uint64_t size)
+{
+    struct frame_symbol_record naming = {{.kind = RECORD_FRAME_SYMBOL}, frame};
+    struct symbol_record symbol = {{.kind = RECORD_SYMBOL}, start, size};
+    CLEANUP(strbuf_free) struct strbuf key = {};
+
+    /* The record is longer than a struct key, so the two sorts of key never meet. */
+    record_append_named(&key, &symbol, sizeof(symbol), name);
+    if (number_bytes(&catalog->symbols, key.data, key.length, &naming.symbol))
+        strbuf_add(&catalog->definitions, key.data, key.length);
+    record_append(&catalog->definitions, &naming, sizeof(naming), NULL, 0);
+}
+
+static uint32_t string_of(struct catalog *catalog, const char *text)
+{
+    struct string_record record = {{.kind = RECORD_STRING}};
+    uint32_t id = NO_STRING;
+
+    if (text && number_bytes(&catalog->strings, text, strlen(text), &id))
+        record_append_named(&catalog->definitions, &record, sizeof(record), text);
+    return id;
+}
+
+void catalog_locate_frame(struct catalog *catalog, uint32_t frame, const struct source_line *lines,
+                          size_t count)
+{
+    struct frame_source_record record = {{.kind = RECORD_FRAME_SOURCE}, frame, count};
+    struct source_level levels[MAX_SOURCE_LEVELS];
+
+    for (size_t i = 0; i < count; i++) {
+        levels[i].function = string_of(catalog, i + 1 < count ? lines[i].function : NULL);
+        levels[i].file = string_of(catalog, lines[i].file);
+        levels[i].line = lines[i].line;
+    }
+    record_append(&catalog->definitions, &record, sizeof(record), levels, count * sizeof(*levels));
+}
+
 static void forget(struct numbering *numbering)
 {
     numbering->forgotten += intern_count(&numbering->keys);
@@ -149,6 +192,7 @@ static void forget_all(struct catalog *catalog)
     forget(&catalog->modules);
     forget(&catalog->symbols);
     forget(&catalog->frames);
+    forget(&catalog->strings);
     ARRAY_FREE(&catalog->entries);
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/intern.h"
+#include "elf/source_line.h"
 #include "procs/address_space.h"
 #include "sym/kernel_symbols.h"
 
@@ -23,7 +24,7 @@ struct numbering {
 struct catalog {
     struct strbuf definitions; /* for the caller to send before the frames are used, and empty */
 
-    struct numbering modules, symbols, frames;
+    struct numbering modules, symbols, frames, strings;
     ARRAY(bool) entries; /* for each remembered frame */
     struct kernel_symbols kernel;
     bool kernel_was_read;
@@ -34,6 +35,13 @@ struct catalog_frame catalog_kernel_frame(struct catalog *catalog, uint64_t addr
 /* `mapping` is NULL if none is known. */
 struct catalog_frame catalog_user_frame(struct catalog *catalog, const struct mapping *mapping,
                                         uint64_t address);
+
+/* These two say more about a frame at any later time, even if it has been forgotten. */
+void catalog_name_frame(struct catalog *catalog, uint32_t frame, const char *name, uint64_t start,
+                        uint64_t size);
+/* Takes the inlined functions from the innermost, then the frame's own: 1 to MAX_SOURCE_LEVELS. */
+void catalog_locate_frame(struct catalog *catalog, uint32_t frame, const struct source_line *lines,
+                          size_t count);
 
 /* Bounds its memory. A place that it forgets is defined again, under a new number. */
 void catalog_trim(struct catalog *catalog, size_t max_frames);

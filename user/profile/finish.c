@@ -1,0 +1,172 @@
+/* Turns recorded frames into functions, frames and stacks, once all is known about them. */
+#include "profile/profile.h"
+
+#include <errno.h>
+
+#include "base/cleanup.h"
+#include "base/log.h"
+#include "elf/demangle.h"
+
+/* 2 GiB. Inlining can make a stack 256 times the size that it has in the recording. */
+#define MAX_EXPANDED_FRAMES (1U << 29)
+
+/* Static functions of one module may share a name, and a module may be defined more than once. */
+struct function_key {
+    const char *path;
+    const char *name;
+    uint64_t address;
+    uint64_t is_inlined;
+};
+
+/* Frame N is the own function of place N. Those inlined there are this run of later frames. */
+struct inlined_run {
+    uint32_t first, count;
+};
+
+struct finishing {
+    struct profile *profile;
+    struct interner function_keys;
+    const char **demangled; /* for each text, once it is needed */
+};
+
+static uint32_t function_of(struct finishing *finishing, const struct profile_module *module,
+                            struct profile_symbol symbol, bool is_inlined)
+{
+    struct function_key key = {module->path, symbol.name, symbol.address, is_inlined};
+    uint32_t function = intern(&finishing->function_keys, &key, sizeof(key));
+
+    if (function == finishing->profile->functions.count)
+        ARRAY_PUSH(&finishing->profile->functions, {symbol.name, *module, is_inlined});
+    return function;
+}
+
+/* A symbol without a name gives only the start of the function. */
+static struct profile_symbol symbol_of(struct profile *profile, const struct profile_place *place)
+{
+    struct profile_symbol symbol = {"", place->address};
+
+    if (place->symbol != NO_SYMBOL)
+        symbol = profile->symbols.items[place->symbol];
+    if (*symbol.name)
+        return symbol;
+
+    AUTO_FREE char *name = alloc_printf("%s+0x%llx", profile->modules.items[place->module].name,
+                                        (unsigned long long)symbol.address);
+    return (struct profile_symbol){intern_string(&profile->strings, name), symbol.address};
+}
+
+static const char *inlined_name(struct finishing *finishing, uint32_t text)
+{
+    struct profile *profile = finishing->profile;
+    CLEANUP(strbuf_free) struct strbuf name = {};
+
+    if (text == NO_STRING)
+        return intern_string(&profile->strings, "[unnamed]");
+    if (!finishing->demangled[text]) {
+        demangle(&name, profile->texts.items[text]);
+        finishing->demangled[text] = intern_string(&profile->strings, strbuf_string(&name));
+    }
+    return finishing->demangled[text];
+}
+
+static void add_frame(struct profile *profile, const struct profile_place *place, uint32_t function,
+                      const struct source_level *level)
+{
+    const char *file = level->file == NO_STRING ? NULL : profile->texts.items[level->file];
+
+    ARRAY_PUSH(&profile->frames, {place->address, function, level->line, file});
+}
+
+static void add_own_frame(struct finishing *finishing, const struct profile_place *place)
+{
+    struct profile *profile = finishing->profile;
+    struct source_level level = {.file = NO_STRING};
+    const struct profile_module *module = &profile->modules.items[place->module];
+
+    if (place->level_count)
+        level = profile->levels.items[place->first_level + place->level_count - 1];
+    add_frame(profile, place, function_of(finishing, module, symbol_of(profile, place), false),
+              &level);
+}
+
+static struct inlined_run add_inlined_frames(struct finishing *finishing,
+                                             const struct profile_place *place)
+{
+    struct profile *profile = finishing->profile;
+    const struct profile_module *module = &profile->modules.items[place->module];
+    struct inlined_run run = {profile->frames.count};
+
+    for (; run.count + 1 < place->level_count; run.count++) {
+        const struct source_level *level = &profile->levels.items[place->first_level + run.count];
+        struct profile_symbol symbol = {inlined_name(finishing, level->function)};
+
+        add_frame(profile, place, function_of(finishing, module, symbol, true), level);
+    }
+    return run;
+}
+
+static size_t count_inlined(const struct inlined_run *runs, struct profile_stack stack)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < stack.depth; i++)
+        count += runs[stack.frames[i]].count;
+    return count;
+}
+
+static struct profile_stack expand(const struct inlined_run *runs, struct profile_stack stack,
+                                   uint32_t *frames)
+{
+    size_t depth = 0;
+
+    for (size_t i = 0; i < stack.depth; i++) {
+        struct inlined_run run = runs[stack.frames[i]];
+
+        for (uint32_t j = 0; j < run.count; j++)
+            frames[depth++] = run.first + j;
+        frames[depth++] = stack.frames[i];
+    }
+    return (struct profile_stack){frames, depth};
+}
+
+static int add_stacks(struct profile *profile, const struct inlined_run *runs)
+{
+    const struct interner *recorded = &profile->recorded_stacks;
+    size_t needed = 0, used = 0;
+
+    for (size_t i = 0; i < intern_count(recorded); i++) {
+        struct profile_stack stack = {intern_bytes(recorded, i),
+                                      intern_size(recorded, i) / sizeof(uint32_t)};
+        size_t inlined = count_inlined(runs, stack);
+
+        needed += inlined ? stack.depth + inlined : 0;
+        ARRAY_PUSH(&profile->stacks, stack);
+    }
+    if (needed > MAX_EXPANDED_FRAMES)
+        return log_error(E2BIG,
+                         "with inlined functions the stacks have more than %u frames in all; "
+                         "use `sonde report --no-inline`",
+                         MAX_EXPANDED_FRAMES);
+    profile->expanded_frames = alloc_resize(NULL, needed, sizeof(uint32_t));
+    ARRAY_FOREACH (stack, &profile->stacks) {
+        if (!count_inlined(runs, *stack))
+            continue;
+        *stack = expand(runs, *stack, profile->expanded_frames + used);
+        used += stack->depth;
+    }
+    return 0;
+}
+
+int profile_finish(struct profile *profile, bool with_inlined)
+{
+    AUTO_FREE const char **demangled = alloc_zeroed(profile->texts.count, sizeof(*demangled));
+    AUTO_FREE struct inlined_run *runs = alloc_zeroed(profile->places.count, sizeof(*runs));
+    struct finishing finishing = {profile, .demangled = demangled};
+
+    ARRAY_FOREACH (place, &profile->places)
+        add_own_frame(&finishing, place);
+    for (size_t i = 0; with_inlined && i < profile->places.count; i++)
+        runs[i] = add_inlined_frames(&finishing, &profile->places.items[i]);
+    intern_free(&finishing.function_keys);
+    return add_stacks(profile, runs);
+}
