@@ -20,7 +20,7 @@ USER_FLAGS := -std=gnu11 -D_GNU_SOURCE -DSONDE_VERSION='"$(VERSION)"' -Iuser -Ii
 HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fno-omit-frame-pointer
 BPF_FLAGS := -std=gnu11 -target bpf -mcpu=v3 -O2 -g -nostdlibinc -Ibpf -Iinclude -Ivmlinux \
 	-Iinclude/$(ARCH) -Ivmlinux/$(ARCH) -idirafter /usr/include $(WARNINGS)
-LIBS := -lbpf -ldw -lelf -lZydis -liberty -lz -pthread
+LIBS := -lbpf -ldw -lelf -lZydis -liberty -llzma -lz -lzstd -pthread
 
 SOURCES := $(wildcard user/*/*.c user/*/$(ARCH)/*.c user/decode/family/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)

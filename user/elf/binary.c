@@ -4,10 +4,13 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-static void read_build_id(struct binary *binary, const GElf_Phdr *notes)
+#define MAX_NOTE_BYTES (1U << 20)
+#define MAX_NOTE_SECTIONS 16
+
+static void read_build_id(struct binary *binary, uint64_t offset, uint64_t size, uint64_t alignment)
 {
-    Elf_Data *data = elf_getdata_rawchunk(binary->elf, notes->p_offset, notes->p_filesz,
-                                          notes->p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR);
+    Elf_Data *data = elf_getdata_rawchunk(binary->elf, offset, LESSER(size, MAX_NOTE_BYTES),
+                                          alignment == 8 ? ELF_T_NHDR8 : ELF_T_NHDR);
     size_t name, value;
     GElf_Nhdr note;
 
@@ -38,9 +41,24 @@ static int read_program_headers(struct binary *binary)
             ARRAY_PUSH(&binary->segments,
                        {entry.p_offset, entry.p_vaddr, entry.p_filesz, entry.p_flags & PF_X});
         else if (entry.p_type == PT_NOTE && !binary->build_id_size)
-            read_build_id(binary, &entry);
+            read_build_id(binary, entry.p_offset, entry.p_filesz, entry.p_align);
     }
     return 0;
+}
+
+/* The files that dwz shares have no segments, and Go's linker leaves this note out of PT_NOTE. */
+static void read_note_sections(struct binary *binary)
+{
+    Elf_Scn *section = NULL;
+    GElf_Shdr header;
+
+    for (int tried = 0; !binary->build_id_size && tried < MAX_NOTE_SECTIONS &&
+                        (section = elf_nextscn(binary->elf, section));) {
+        if (gelf_getshdr(section, &header) && header.sh_type == SHT_NOTE) {
+            read_build_id(binary, header.sh_offset, header.sh_size, header.sh_addralign);
+            tried++;
+        }
+    }
 }
 
 int binary_from_fd(int fd, struct binary **binary)
@@ -61,16 +79,32 @@ int binary_from_fd(int fd, struct binary **binary)
         return -ENOEXEC;
 
     int error = read_program_headers(opened);
-    if (!error)
-        *binary = TAKE(opened);
-    return error;
+    if (error)
+        return error;
+    read_note_sections(opened);
+    *binary = TAKE(opened);
+    return 0;
+}
+
+int binary_from_handle(int handle, struct binary **binary)
+{
+    AUTO_FREE char *path = alloc_printf("/proc/self/fd/%d", handle);
+    struct stat status;
+
+    if (fstat(handle, &status) < 0)
+        return -errno;
+    if (!S_ISREG(status.st_mode))
+        return -ENOEXEC;
+
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    return fd < 0 ? -errno : binary_from_fd(fd, binary);
 }
 
 int binary_open(const char *path, struct binary **binary)
 {
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    AUTO_CLOSE int handle = open(path, O_PATH | O_CLOEXEC);
 
-    return fd < 0 ? -errno : binary_from_fd(fd, binary);
+    return handle < 0 ? -errno : binary_from_handle(handle, binary);
 }
 
 void binary_free(struct binary *binary)

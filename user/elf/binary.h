@@ -28,9 +28,10 @@ struct binary {
     size_t build_id_size; /* 0 if it has none */
 };
 
-/* Fails with -ENOEXEC for anything but a regular file that holds ELF, and never blocks on a FIFO.
- */
+/* Fails with -ENOEXEC for anything but a regular file that holds ELF. Opens no FIFO or device. */
 int binary_open(const char *path, struct binary **binary);
+/* The same for an O_PATH descriptor, which stays the caller's. */
+int binary_from_handle(int handle, struct binary **binary);
 /* The same for a descriptor, which it takes over whether or not it succeeds. */
 int binary_from_fd(int fd, struct binary **binary);
 void binary_free(struct binary *binary);

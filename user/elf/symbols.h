@@ -1,10 +1,9 @@
 /* The names of a binary's functions. */
 #pragma once
 
-#include "elf/binary.h"
+#include "elf/debug_file.h"
 #include "elf/symbol_table.h"
 
-#define SYSTEM_DEBUG_DIRECTORY "/usr/lib/debug"
 #define SYMBOL_NAME_MAX 4096
 
 /*

@@ -1,0 +1,98 @@
+#include "elf/debuginfod.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/log.h"
+
+/* Loaded on demand: with libcurl it brings some thirty libraries, which would slow every start. */
+#define LIBRARY "libdebuginfod.so.1"
+/* A server that stays silent this long is given up, and so is a download that takes that long. */
+#define SILENCE_SECONDS 5
+#define DOWNLOAD_SECONDS 120
+
+struct client;
+typedef int progress_function(struct client *client, long done, long total);
+
+static struct {
+    struct client *(*begin)(void);
+    void (*set_progressfn)(struct client *client, progress_function *function);
+    int (*find_debuginfo)(struct client *client, const unsigned char *id, int size, char **path);
+    void (*end)(struct client *client);
+} library;
+
+static struct {
+    uint64_t started, last_heard;
+    long done;
+    bool timed_out;
+} download;
+
+static bool is_enabled;
+
+static bool load_library(void)
+{
+    void *handle = library.end ? NULL : dlopen(LIBRARY, RTLD_NOW);
+
+    if (handle && (library.begin = dlsym(handle, "debuginfod_begin")) &&
+        (library.set_progressfn = dlsym(handle, "debuginfod_set_progressfn")) &&
+        (library.find_debuginfo = dlsym(handle, "debuginfod_find_debuginfo")))
+        library.end = dlsym(handle, "debuginfod_end");
+    return library.end;
+}
+
+int debuginfod_enable(void)
+{
+    const char *servers = getenv("DEBUGINFOD_URLS") ?: "";
+
+    if (!servers[strspn(servers, " ")])
+        return log_error(EINVAL, "--debuginfod has no server to ask; set DEBUGINFOD_URLS, which "
+                                 "sudo drops unless given --preserve-env=DEBUGINFOD_URLS");
+    if (!load_library())
+        return log_error(ENOENT, "--debuginfod cannot load " LIBRARY "; install libdebuginfod1");
+    is_enabled = true;
+    return 0;
+}
+
+bool debuginfod_is_enabled(void)
+{
+    return is_enabled;
+}
+
+/* The library's own limits are set through the environment, which a traced command inherits. */
+static int is_overdue(struct client *client, long done, long total)
+{
+    uint64_t now = clock_now_ns();
+
+    /* Until it knows the total, the library may count its own polls as progress. */
+    if (total > 0 && done != download.done) {
+        download.done = done;
+        download.last_heard = now;
+    }
+    download.timed_out = now - download.last_heard > SILENCE_SECONDS * NS_PER_SECOND ||
+                         now - download.started > DOWNLOAD_SECONDS * NS_PER_SECOND;
+    return download.timed_out;
+}
+
+char *debuginfod_fetch(const unsigned char *build_id, size_t build_id_size)
+{
+    struct client *client = !download.timed_out && load_library() ? library.begin() : NULL;
+    char *path = NULL;
+
+    if (!client)
+        return NULL;
+    download.started = download.last_heard = clock_now_ns();
+    download.done = 0;
+    library.set_progressfn(client, is_overdue);
+
+    int result = library.find_debuginfo(client, build_id, (int)build_id_size, &path);
+    library.end(client);
+    if (result >= 0)
+        close(result);
+    else if (download.timed_out)
+        log_warning("debuginfod is too slow, so it is not asked again; check DEBUGINFOD_URLS");
+    else if (result != -ENOENT)
+        log_with_error(result, "warning: cannot ask debuginfod: %m; check DEBUGINFOD_URLS");
+    return path;
+}
