@@ -63,7 +63,10 @@ test-build: all man $(UNIT_TESTS) $(ROW_COVERAGE) $(PROGRAMS)
 $(BUILD)/tests/bench/floor: tests/bench/floor.c $(BUILD)/tests/bench/floor.skel.h
 	$(call step,CC) $(CC) $(USER_FLAGS) -isystem $(@D) $(CFLAGS) -o $@ $< -lbpf
 
-bench-build: all $(PROGRAMS) $(BUILD)/tests/bench/floor
+$(BUILD)/tests/bench/compile_table: tests/bench/compile_table.c $(OBJECTS)
+	$(call step,LINK) $(CC) $(USER_FLAGS) $(CFLAGS) -Wl,--as-needed -o $@ $^ $(LIBS)
+
+bench-build: all $(PROGRAMS) $(addprefix $(BUILD)/tests/bench/,floor compile_table)
 
 bench:
 	$(Q)$(MAKE) $(JOBS) bench-build
