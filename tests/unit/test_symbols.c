@@ -57,7 +57,7 @@ static void a_debug_file_adds_local_names_and_public_aliases_win(void **state)
     CLEANUP(symbol_table_free) struct symbol_table all = {};
     size_t aliases = 0;
 
-    assert_int_equal(symbols_read(libc, NO_DEBUG_FILES, &exported), 0);
+    assert_int_equal(symbols_add(libc, SHT_DYNSYM, &exported), 0);
     assert_true(symbol_table_defines(&exported, "getpid"));
     assert_false(symbol_table_defines(&exported, "start_thread"));
 

@@ -13,6 +13,14 @@ void symbol_table_add(struct symbol_table *table, uint64_t address, uint64_t siz
     strbuf_add_char(&table->names, '\0');
 }
 
+void symbol_table_add_unnamed(struct symbol_table *table, uint64_t address, uint64_t size)
+{
+    if (address + size <= address)
+        return;
+    ARRAY_PUSH(&table->symbols, {address, size, .name = table->names.length, .rank = ~0U});
+    strbuf_add_char(&table->names, '\0');
+}
+
 /* A search runs backwards, so the best of those at one address goes last. */
 static int by_address_then_best_last(const void *left, const void *right)
 {

@@ -24,6 +24,9 @@ struct symbol_table {
 void symbol_table_add(struct symbol_table *table, uint64_t address, uint64_t size, const char *name,
                       size_t name_length, unsigned rank);
 
+/* A function of which only the bounds are known. Its name is empty, at an offset of its own. */
+void symbol_table_add_unnamed(struct symbol_table *table, uint64_t address, uint64_t size);
+
 /* Call it after the last addition and before the first search. */
 void symbol_table_sort(struct symbol_table *table);
 

@@ -78,35 +78,20 @@ static void read_section(struct reader *reader, Elf *elf, Elf_Scn *section, size
     }
 }
 
-/* ELF allows one section of each type. */
-static bool read_first_of_type(struct reader *reader, const struct binary *binary, GElf_Word type)
+int symbols_add(const struct binary *binary, GElf_Word type, struct symbol_table *table)
 {
+    struct reader reader = {table};
+
+    /* ELF allows one section of each type. */
     for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));) {
         GElf_Shdr header;
 
         if (gelf_getshdr(section, &header) && header.sh_type == type) {
-            read_section(reader, binary->elf, section, header.sh_link);
-            return true;
+            read_section(&reader, binary->elf, section, header.sh_link);
+            return reader.malformed ? -EBADMSG : 0;
         }
     }
-    return false;
-}
-
-static void read_debug_file(struct reader *reader, const struct binary *binary,
-                            const char *directory)
-{
-    CLEANUP(strbuf_free) struct strbuf path = {};
-    CLEANUP(binary_free_p) struct binary *debug = NULL;
-
-    strbuf_printf(&path, "%s/.build-id/", directory);
-    for (size_t i = 0; i < binary->build_id_size; i++)
-        strbuf_printf(&path, "%s%02x", i == 1 ? "/" : "", binary->build_id[i]);
-    strbuf_add_string(&path, ".debug");
-
-    if (binary_open(strbuf_string(&path), &debug) == 0 &&
-        debug->build_id_size == binary->build_id_size &&
-        memcmp(debug->build_id, binary->build_id, binary->build_id_size) == 0)
-        read_first_of_type(reader, debug, SHT_SYMTAB);
+    return -ENOENT;
 }
 
 static bool has_lost_its_sections(const struct binary *binary)
@@ -114,14 +99,29 @@ static bool has_lost_its_sections(const struct binary *binary)
     return binary->header.e_shnum > 1 && !elf_nextscn(binary->elf, NULL);
 }
 
+/* `strip --strip-debug` keeps the table, and `strip --discard-all` only a part of it. */
+int symbols_add_declared(const struct binary *binary, const struct debug_search *search,
+                         struct symbol_table *table, bool *is_stripped)
+{
+    CLEANUP(binary_free_p) struct binary *debug = NULL;
+    int exported = symbols_add(binary, SHT_DYNSYM, table);
+    int own = symbols_add(binary, SHT_SYMTAB, table), separate = -ENOENT;
+
+    if ((own || !section_exists(binary, ".debug_info")) &&
+        debug_file_open(binary, search, &debug) == 0)
+        separate = symbols_add(debug, SHT_SYMTAB, table);
+    *is_stripped = own && separate;
+    if (exported == -EBADMSG || own == -EBADMSG || separate == -EBADMSG)
+        return -EBADMSG;
+    return has_lost_its_sections(binary) ? -EBADMSG : 0;
+}
+
 int symbols_read(const struct binary *binary, const char *debug_directory,
                  struct symbol_table *table)
 {
-    struct reader reader = {table, .malformed = has_lost_its_sections(binary)};
+    struct debug_search search = {&debug_directory, 1};
+    int error = symbols_add_declared(binary, &search, table, &(bool){false});
 
-    read_first_of_type(&reader, binary, SHT_DYNSYM);
-    if (!read_first_of_type(&reader, binary, SHT_SYMTAB) && binary->build_id_size)
-        read_debug_file(&reader, binary, debug_directory);
     symbol_table_sort(table);
-    return reader.malformed ? -EBADMSG : 0;
+    return error;
 }

@@ -5,11 +5,18 @@
 #include "elf/symbol_table.h"
 
 #define SYMBOL_NAME_MAX 4096
+#define PLT_SUFFIX "@plt"
+
+/* Adds the functions in SHT_SYMTAB or SHT_DYNSYM. Fails with -ENOENT, or -EBADMSG after some. */
+int symbols_add(const struct binary *binary, GElf_Word type, struct symbol_table *table);
 
 /*
- * Fills an empty table from .symtab and .dynsym and, for a stripped binary, from the debug file
- * with its build id under `debug_directory`. Returns -EBADMSG if some of that was malformed or too
- * large; the table then holds the rest.
+ * Adds both tables and that of the debug file; `is_stripped` says that there was no sound .symtab.
+ * Returns -EBADMSG if some of that was malformed or too large; the table then holds the rest.
  */
+int symbols_add_declared(const struct binary *binary, const struct debug_search *search,
+                         struct symbol_table *table, bool *is_stripped);
+
+/* The same into an empty table, sorted, with one directory to search before the system's. */
 int symbols_read(const struct binary *binary, const char *debug_directory,
                  struct symbol_table *table);

@@ -1,0 +1,171 @@
+#include "elf/go_table.h"
+
+#include <errno.h>
+
+#include "elf/section.h"
+#include "elf/symbols.h"
+
+#define MAGIC_FROM_1_18 0xfffffff0
+#define MAGIC_FROM_1_20 0xfffffff1
+#define MAX_TABLE_BYTES (1U << 30)
+#define MAX_NAME_BYTES (512U << 20)
+/* Go names the instances of generic functions at great length. */
+#define MAX_STRING 65536
+/* The index has two 32-bit offsets for each function: of its code, and of its description. */
+#define INDEX_ENTRY_SIZE 8
+#define MAX_TEXT_PADDING 16
+/* How many false headers a search tolerates. */
+#define MAX_CANDIDATES 16
+
+static struct cursor from(struct cursor bytes, uint64_t offset)
+{
+    cursor_take(&bytes, offset);
+    return bytes;
+}
+
+const char *go_table_string(struct cursor strings, uint32_t offset)
+{
+    struct cursor rest = from(strings, offset);
+    struct cursor window = cursor_slice(&rest, LESSER(rest.left, MAX_STRING));
+
+    return cursor_string(&window);
+}
+
+/* After the last function comes the offset of its end. */
+static uint32_t code_offset(const struct go_table *table, size_t index)
+{
+    struct cursor entry = from(table->functions, index * INDEX_ENTRY_SIZE);
+
+    return cursor_u32(&entry);
+}
+
+static bool read_function(const struct go_table *table, size_t index, struct go_function *function)
+{
+    struct cursor entry = from(table->functions, index * INDEX_ENTRY_SIZE);
+    uint32_t start = cursor_u32(&entry), end = code_offset(table, index + 1);
+    struct cursor fields = from(table->functions, cursor_u32(&entry));
+    bool agrees = cursor_u32(&fields) == start;
+
+    *function = (struct go_function){table->text + start, end - start};
+    function->name = go_table_string(table->names, cursor_u32(&fields));
+    cursor_take(&fields, 3 * sizeof(uint32_t)); /* about arguments, defer and the stack */
+    function->file_program = cursor_u32(&fields);
+    function->line_program = cursor_u32(&fields);
+    cursor_u32(&fields); /* the number of further programs */
+    function->unit = cursor_u32(&fields);
+    return agrees && end >= start && function->name && !fields.failed;
+}
+
+static int read_header(struct go_table *table, struct cursor whole)
+{
+    struct cursor *parts[] = {&table->names, &table->units, &table->files, &table->programs,
+                              &table->functions};
+    struct cursor header = whole;
+    uint32_t magic = cursor_u32(&header);
+
+    if ((magic != MAGIC_FROM_1_18 && magic != MAGIC_FROM_1_20) || cursor_u16(&header))
+        return -ENOENT;
+    table->quantum = cursor_u8(&header);
+
+    size_t word = cursor_u8(&header);
+    if (word != 4 && word != 8)
+        return -EBADMSG;
+
+    uint64_t count = cursor_unsigned(&header, word);
+    cursor_take(&header, word); /* the number of files */
+    table->text = cursor_unsigned(&header, word);
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        *parts[i] = from(whole, cursor_unsigned(&header, word));
+    if (header.failed || !count || count >= table->functions.left / INDEX_ENTRY_SIZE ||
+        !read_function(table, 0, &(struct go_function){}))
+        return -EBADMSG;
+    table->count = count;
+    return 0;
+}
+
+/* A C linker merges the table of a position-independent program into other data. */
+static int search_data(const struct binary *binary, struct go_table *table)
+{
+    static const char magic_tail[] = {'\xff', '\xff', '\xff', 0, 0, 1, 8};
+
+    if (!section_exists(binary, ".go.buildinfo") ||
+        section_read(binary, ".data.rel.ro", MAX_TABLE_BYTES, &table->bytes) < 0)
+        return -ENOENT;
+
+    struct cursor rest = cursor_over(table->bytes.data, table->bytes.length);
+    for (int i = 0; i < MAX_CANDIDATES && rest.left > sizeof(magic_tail); i++) {
+        const unsigned char *tail =
+            memmem(rest.at + 1, rest.left - 1, magic_tail, sizeof(magic_tail));
+
+        if (!tail)
+            break;
+        cursor_take(&rest, tail - 1 - rest.at);
+        if (read_header(table, rest) == 0)
+            return 0;
+        cursor_u8(&rest);
+    }
+    return -ENOENT;
+}
+
+/* Where the header gives no address, .text's will do if it holds Go's functions and no others. */
+static int find_text(const struct binary *binary, struct go_table *table)
+{
+    GElf_Shdr text;
+
+    if (!section_find(binary, ".text", &text) ||
+        text.sh_size - code_offset(table, table->count) >= MAX_TEXT_PADDING) {
+        table->count = 0;
+        return -ENOENT;
+    }
+    table->text = text.sh_addr;
+    return 0;
+}
+
+int go_table_read(const struct binary *binary, struct go_table *table)
+{
+    const char *name =
+        section_exists(binary, ".gopclntab") ? ".gopclntab" : ".data.rel.ro.gopclntab";
+    int error = section_read(binary, name, MAX_TABLE_BYTES, &table->bytes);
+
+    if (!error)
+        error = read_header(table, cursor_over(table->bytes.data, table->bytes.length));
+    else if (error == -ENOENT)
+        error = search_data(binary, table);
+    return error || table->text ? error : find_text(binary, table);
+}
+
+void go_table_free(struct go_table *table)
+{
+    strbuf_free(&table->bytes);
+    *table = (struct go_table){};
+}
+
+bool go_table_function_at(const struct go_table *table, uint64_t address,
+                          struct go_function *function)
+{
+    size_t low = 0, high = table->count;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if (table->text + code_offset(table, middle) <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low && read_function(table, low - 1, function) &&
+           address - function->start < function->size;
+}
+
+int go_table_add_names(const struct go_table *table, struct symbol_table *symbols)
+{
+    struct go_function function;
+
+    for (size_t i = 0; i < table->count; i++) {
+        if (!read_function(table, i, &function) || symbols->names.length > MAX_NAME_BYTES)
+            return -EBADMSG;
+        symbol_table_add(symbols, function.start, function.size, function.name,
+                         strnlen(function.name, SYMBOL_NAME_MAX), 0);
+    }
+    return 0;
+}
