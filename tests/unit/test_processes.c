@@ -106,11 +106,12 @@ static void memory_stays_flat_while_processes_come_and_go(void **state)
     assert_in_range(idmap_count(&processes.files.by_identity), 1, 10);
 }
 
-static int error_of_mapping(const char *path, uint64_t inode, uint64_t time)
+static int error_of_mapping(const char *path, dev_t device, uint64_t inode, uint64_t time)
 {
     CLEANUP(processes_free) struct processes processes = {};
 
-    map(&processes, (struct mapping_record){{.time = time}, 1, 1, .inode = inode}, path);
+    map(&processes, (struct mapping_record){{.time = time}, 1, 1, .device = device, .inode = inode},
+        path);
     return address_space_find(processes_space_of(&processes, 0), 1, time)->file->error;
 }
 
@@ -118,15 +119,16 @@ static void only_the_very_file_that_was_mapped_is_opened(void **state)
 {
     CLEANUP(strbuf_free) struct strbuf elf = contents_of("/proc/self/exe");
     CLEANUP(scratch_file_close) struct scratch_file file = scratch_file_with(elf.data, elf.length);
-    uint64_t now = clock_now_ns();
+    uint64_t later = clock_now_ns() + NS_PER_SECOND;
     struct stat status;
 
     fstat(file.fd, &status);
-    assert_int_equal(error_of_mapping(file.path, status.st_ino, now + NS_PER_SECOND), 0);
-    assert_int_equal(error_of_mapping(file.path, status.st_ino + 1, now + NS_PER_SECOND), -ESTALE);
-    assert_int_equal(error_of_mapping(file.path, status.st_ino, 1), -ESTALE);
+    assert_int_equal(error_of_mapping(file.path, status.st_dev, status.st_ino, later), 0);
+    assert_int_equal(error_of_mapping(file.path, status.st_dev, status.st_ino + 1, later), -ESTALE);
+    assert_int_equal(error_of_mapping(file.path, status.st_dev + 1, status.st_ino, later), -ESTALE);
+    assert_int_equal(error_of_mapping(file.path, status.st_dev, status.st_ino, 1), -ESTALE);
     stat("/dev/null", &status);
-    assert_int_equal(error_of_mapping("/dev/null", status.st_ino, now), -ENOEXEC);
+    assert_int_equal(error_of_mapping("/dev/null", status.st_dev, status.st_ino, later), -ENOEXEC);
 }
 
 struct named {

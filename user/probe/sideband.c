@@ -4,6 +4,7 @@
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/sysmacros.h>
+#include <sys/timerfd.h>
 
 #include "base/array.h"
 #include "base/clock.h"
@@ -13,6 +14,8 @@
 #include "sonde/profile_record.h"
 
 #define BUFFER_BYTES (256 * 1024)
+/* While events keep coming, they are read this often. A short process is caught alive. */
+#define BUSY_INTERVAL_NS (8 * NS_PER_MS)
 
 /* An event on sonde itself owns each buffer, so that it outlives any thread of the target. */
 struct cpu_buffer {
@@ -28,6 +31,10 @@ struct batch_entry {
 struct sideband {
     ARRAY(struct cpu_buffer) cpus;
     ARRAY(int) events;
+    int epoll;     /* the caller's, which hears of either of the next two */
+    int any_event; /* an epoll of the buffers */
+    int timer;
+    bool is_busy;
     bool follow_children;
     uint64_t lost;
     uint64_t lost_and_sent;
@@ -48,12 +55,12 @@ static struct perf_event_attr as_sideband(struct perf_event_attr attributes)
     return attributes;
 }
 
-static int add_cpu(struct sideband *sideband, int cpu, int epoll)
+static int add_cpu(struct sideband *sideband, int cpu)
 {
     struct perf_event_attr owner = {
         .disabled = true,
         .watermark = true,
-        .wakeup_watermark = BUFFER_BYTES / 8,
+        .wakeup_watermark = 1,
     };
     struct cpu_buffer *added =
         ARRAY_PUSH(&sideband->cpus, {perf_event_open(as_sideband(owner), 0, cpu)});
@@ -61,19 +68,33 @@ static int add_cpu(struct sideband *sideband, int cpu, int epoll)
 
     if (added->owner < 0)
         return added->owner;
-    if (epoll_ctl(epoll, EPOLL_CTL_ADD, added->owner, &wake) < 0)
+    if (epoll_ctl(sideband->any_event, EPOLL_CTL_ADD, added->owner, &wake) < 0)
         return -errno;
     return perf_event_buffer_map(&added->buffer, added->owner, BUFFER_BYTES);
+}
+
+static int open_wake_ups(struct sideband *sideband, int epoll)
+{
+    struct epoll_event wake = {.events = EPOLLIN};
+
+    sideband->epoll = epoll;
+    sideband->any_event = epoll_create1(EPOLL_CLOEXEC);
+    sideband->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+    if (sideband->any_event < 0 || sideband->timer < 0 ||
+        epoll_ctl(epoll, EPOLL_CTL_ADD, sideband->any_event, &wake) < 0 ||
+        epoll_ctl(epoll, EPOLL_CTL_ADD, sideband->timer, &wake) < 0)
+        return -errno;
+    return 0;
 }
 
 int sideband_open(int cpus, bool follow_children, int epoll, struct sideband **sideband)
 {
     CLEANUP(sideband_free_p) struct sideband *opened = NEW(struct sideband);
-    int error = 0;
+    int error = open_wake_ups(opened, epoll);
 
     opened->follow_children = follow_children;
     for (int cpu = 0; !error && cpu < cpus; cpu++)
-        error = add_cpu(opened, cpu, epoll);
+        error = add_cpu(opened, cpu);
     if (!error)
         *sideband = TAKE(opened);
     return error;
@@ -89,6 +110,8 @@ void sideband_free(struct sideband *sideband)
         perf_event_buffer_unmap(&cpu->buffer);
         close_p(&cpu->owner);
     }
+    close_p(&sideband->any_event);
+    close_p(&sideband->timer);
     ARRAY_FREE(&sideband->events);
     ARRAY_FREE(&sideband->cpus);
     ARRAY_FREE(&sideband->order);
@@ -238,6 +261,31 @@ static int send_losses(struct sideband *sideband, struct record_sink *sink)
     return loss_send(sink, LOSS_MAPPINGS, count);
 }
 
+static void set_busy(struct sideband *sideband, bool is_busy)
+{
+    struct itimerspec next = {.it_value.tv_nsec = is_busy ? BUSY_INTERVAL_NS : 0};
+    struct epoll_event wake = {.events = is_busy ? 0 : EPOLLIN};
+
+    if (is_busy || sideband->is_busy)
+        timerfd_settime(sideband->timer, 0, &next, NULL);
+    if (is_busy != sideband->is_busy)
+        epoll_ctl(sideband->epoll, EPOLL_CTL_MOD, sideband->any_event, &wake);
+    sideband->is_busy = is_busy;
+}
+
+/* The first event after a lull wakes us, and the timer stands in for those that follow it. */
+static void choose_next_wake_up(struct sideband *sideband)
+{
+    struct perf_event_header header;
+    struct cursor body;
+
+    set_busy(sideband, sideband->order.count > 0);
+    /* What came since the cutoff may have spent its wake-up. */
+    ARRAY_FOREACH (cpu, &sideband->cpus)
+        if (!sideband->is_busy && perf_event_buffer_peek(&cpu->buffer, &header, &body))
+            set_busy(sideband, true);
+}
+
 int sideband_drain(struct sideband *sideband, struct record_sink *sink)
 {
     uint64_t cutoff = clock_now_ns();
@@ -246,6 +294,7 @@ int sideband_drain(struct sideband *sideband, struct record_sink *sink)
     sideband->batch.length = sideband->order.count = 0;
     ARRAY_FOREACH (cpu, &sideband->cpus)
         read_until(sideband, &cpu->buffer, cutoff);
+    choose_next_wake_up(sideband);
     ARRAY_SORT(&sideband->order, by_time);
     ARRAY_FOREACH (entry, &sideband->order) {
         const struct record_header *record = (const void *)(sideband->batch.data + entry->offset);

@@ -9,7 +9,7 @@
 
 struct sideband;
 
-/* Makes a buffer for each CPU. Each joins `epoll`, which it wakes when it is filling up. */
+/* Makes a buffer for each CPU. An event wakes `epoll`, at once or within a few milliseconds. */
 int sideband_open(int cpus, bool follow_children, int epoll, struct sideband **sideband);
 void sideband_free(struct sideband *sideband);
 DEFINE_CLEANUP(struct sideband *, sideband_free)

@@ -1,28 +1,42 @@
-/* The files behind executable mappings, each opened once, as soon as it is seen. */
+/*
+ * The files behind executable mappings, each opened once, as soon as it is seen. Only isolated jobs
+ * read them: this process holds plain data, and a handle that needs nothing of the file system.
+ */
 #pragma once
 
-#include <sys/stat.h>
-
 #include "base/idmap.h"
-#include "elf/binary.h"
+#include "elf/debug_file.h"
 #include "elf/symbol_table.h"
+#include "procs/file_search.h"
 #include "sonde/profile_record.h"
 #include "unwind/table.h"
+
+#define DEFAULT_TABLE_BYTES (256UL << 20)
 
 struct mapped_file {
     uint64_t serial; /* from 1, and never used again */
     char *path;      /* as the process saw it, or a name in brackets */
     bool is_anonymous;
-    struct binary *binary; /* NULL if it is anonymous or could not be read */
-    int error;             /* why it could not */
+    /* Its header, segments and build id alone. NULL if it is anonymous or could not be read. */
+    struct binary *binary;
+    int error; /* why it could not, unless a warning has said so */
     size_t users;
     bool is_unreadable;
     bool was_warned_of;
 
     uint64_t device, inode;
-    struct stat status; /* when it was opened */
+    struct mapped_files *owner;
+    int handle;                                 /* O_PATH, or -1 if it was not found */
+    char root[sizeof("/proc/4294967295/root")]; /* of the latest process to map it */
+    unsigned misses;
+    struct file_version version; /* when it was opened */
+    bool version_is_cached;
+    uint64_t checked_at;
     uint64_t last_seen;
     unsigned unused_trims;
+
+    uint64_t last_used;
+    uint64_t names_hash;
     bool symbols_were_read;
     struct symbol_table symbols;
     bool unwind_table_was_compiled;
@@ -34,11 +48,20 @@ struct mapped_files {
     ARRAY(struct mapped_file *) all;
     struct idmap by_identity;
     uint64_t sightings;
+    struct idmap stalled_since; /* by device */
+    uint64_t table_uses;
+    size_t table_bytes; /* the cap on symbols and unwind tables, or 0 for the default */
 };
+
+static inline size_t mapped_files_table_cap(const struct mapped_files *files)
+{
+    return files->table_bytes ?: DEFAULT_TABLE_BYTES;
+}
 
 /* It lasts while it has `users`, and otherwise until the next trim. */
 struct mapped_file *mapped_files_get(struct mapped_files *files,
-                                     const struct mapping_record *mapping);
+                                     const struct mapping_record *mapping,
+                                     const struct ancestors *ancestors);
 
 /* Closes the files that nothing uses, but for a few that were in use at a recent trim. */
 void mapped_files_trim(struct mapped_files *files);
@@ -54,13 +77,19 @@ typedef int (*binary_job)(const struct binary *binary, void *context, struct str
  */
 int mapped_file_run(struct mapped_file *file, binary_job job, void *context, struct strbuf *reply);
 
+/* Where a job should look for the file's debug file. It points into `file`. */
+struct debug_search mapped_file_debug_search(const struct mapped_file *file);
+
 /* Whether the file has not been warned of yet. Ask before each warning, since it gets only one. */
 static inline bool mapped_file_claim_warning(struct mapped_file *file)
 {
     return !TAKE_LEAVING(file->was_warned_of, true);
 }
 
-/* Read on the first call, which warns if they are malformed. Empty if there is no binary. */
+/*
+ * Read on the first call, which warns if they are malformed. Empty if there is no binary. Both
+ * kinds of table hold until the next trim, or until another file is asked for one.
+ */
 const struct symbol_table *mapped_file_symbols(struct mapped_file *file);
 
 /* Compiled on the first call, which warns if it is malformed. NULL if the file has none. */

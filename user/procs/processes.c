@@ -3,6 +3,7 @@
 /* It stands for a pid rather than a process: after reuse, the old mappings are simply the past. */
 struct process {
     uint32_t pid;
+    struct ancestors ancestors;
     struct idmap live_tids;
     struct address_space space;
 };
@@ -43,6 +44,16 @@ static struct process *begin_afresh(struct processes *processes, const struct re
     return process;
 }
 
+static struct ancestors ancestors_from(const struct processes *processes, uint32_t parent_pid)
+{
+    const struct process *parent = idmap_get(&processes->by_pid, parent_pid);
+    struct ancestors ancestors = {{parent_pid}};
+
+    for (size_t i = 1; parent && i < MAX_ANCESTORS; i++)
+        ancestors.pids[i] = parent->ancestors.pids[i - 1];
+    return ancestors;
+}
+
 static void apply_fork(struct processes *processes, const struct fork_record *fork)
 {
     const struct record_header *header = &fork->header;
@@ -56,6 +67,8 @@ static void apply_fork(struct processes *processes, const struct fork_record *fo
 
     struct process *child = begin_afresh(processes, header);
     const struct address_space *parent = processes_space_of(processes, fork->parent_pid);
+
+    child->ancestors = ancestors_from(processes, fork->parent_pid);
     ARRAY_FOREACH (mapping, &parent->live) {
         struct mapping copy = *mapping;
 
@@ -75,15 +88,16 @@ static void apply_exit(struct processes *processes, const struct record_header *
 
 static void apply_mapping(struct processes *processes, const struct mapping_record *record)
 {
+    struct process *process = process_for(processes, record->header.pid);
     struct mapping mapping = {
         .start = record->start,
         .end = record->start + record->size,
         .offset = record->offset,
         .from = record->header.time,
-        .file = mapped_files_get(&processes->files, record),
+        .file = mapped_files_get(&processes->files, record, &process->ancestors),
     };
 
-    address_space_map(&process_for(processes, record->header.pid)->space, mapping);
+    address_space_map(&process->space, mapping);
 }
 
 bool processes_apply(struct processes *processes, const struct record_header *record)

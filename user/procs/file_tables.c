@@ -1,0 +1,165 @@
+/* A mapped file's symbols and unwind table: made in a job, checked, and kept under a cap. */
+#include <errno.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "base/log.h"
+#include "elf/symbols.h"
+#include "procs/file_jobs.h"
+#include "unwind/compile.h"
+
+static size_t bytes_held_by(const struct mapped_file *file)
+{
+    return file->symbols.symbols.capacity * sizeof(struct symbol) + file->symbols.names.capacity +
+           file->unwind_table.count * sizeof(union unwind_cell);
+}
+
+void file_tables_free(struct mapped_file *file)
+{
+    if (file->symbols.symbols.count)
+        file->symbols_were_read = false;
+    if (file->unwind_table.count)
+        file->unwind_table_was_compiled = false;
+    symbol_table_free(&file->symbols);
+    unwind_table_free(&file->unwind_table);
+}
+
+static int most_recently_used_first(const void *left, const void *right)
+{
+    const struct mapped_file *const *a = left, *const *b = right;
+
+    return COMPARE((*b)->last_used, (*a)->last_used);
+}
+
+void file_tables_shed(struct mapped_files *files, size_t max_bytes,
+                      const struct mapped_file *spared)
+{
+    size_t total = 0;
+
+    ARRAY_FOREACH (file, &files->all)
+        total += bytes_held_by(*file);
+    if (total <= max_bytes)
+        return;
+
+    ARRAY_SORT(&files->all, most_recently_used_first);
+    for (size_t i = files->all.count; i-- > 0 && total > max_bytes;) {
+        if (files->all.items[i] == spared)
+            continue;
+        total -= bytes_held_by(files->all.items[i]);
+        file_tables_free(files->all.items[i]);
+    }
+}
+
+/* Between trims the cap is looser, so that one stack does not drive out the tables of the next. */
+static void make_room_around(struct mapped_file *file)
+{
+    file_tables_shed(file->owner, 2 * mapped_files_table_cap(file->owner), file);
+}
+
+/* The reply is the names, the symbols and their count, so that the names can stay where they are.
+ */
+static int symbols_in_child(const struct binary *binary, void *context, struct strbuf *reply)
+{
+    struct symbol_table table = {};
+    int error = symbols_read(binary, SYSTEM_DEBUG_DIRECTORY, &table);
+    uint64_t count = table.symbols.count;
+
+    *reply = table.names;
+    strbuf_add(reply, table.symbols.items, count * sizeof(struct symbol));
+    strbuf_add(reply, &count, sizeof(count));
+    return error;
+}
+
+static bool are_sound(const struct symbol_table *table)
+{
+    if (!table->names.length || table->names.data[table->names.length - 1])
+        return false;
+    ARRAY_FOREACH (symbol, &table->symbols)
+        if (symbol->name >= table->names.length)
+            return false;
+    return true;
+}
+
+static int take_symbols(struct mapped_file *file, struct strbuf *reply)
+{
+    struct cursor bytes = cursor_over(reply->data, reply->length);
+    const void *last = cursor_take_last(&bytes, sizeof(uint64_t));
+    struct symbol_table *table = &file->symbols;
+    uint64_t count;
+
+    if (!last)
+        return -EBADMSG;
+    memcpy(&count, last, sizeof(count));
+    if (!count || count > bytes.left / sizeof(struct symbol))
+        return count ? -EBADMSG : 0;
+
+    size_t size = count * sizeof(struct symbol);
+    table->symbols.items = alloc_copy(cursor_take_last(&bytes, size), size);
+    table->symbols.count = table->symbols.capacity = count;
+    table->names.data = alloc_resize(TAKE(reply->data), bytes.left + 1, 1);
+    table->names.length = bytes.left;
+    table->names.capacity = bytes.left + 1;
+
+    /* Callers remember symbols by where their names are, so a rebuilt table must be the same. */
+    uint64_t hash = XXH3_64bits(table->names.data, table->names.length) | 1;
+    if (!file->names_hash)
+        file->names_hash = hash;
+    if (file->names_hash == hash && are_sound(table))
+        return 0;
+    symbol_table_free(table);
+    return -EBADMSG;
+}
+
+const struct symbol_table *mapped_file_symbols(struct mapped_file *file)
+{
+    CLEANUP(strbuf_free) struct strbuf reply = {};
+
+    if (!file->binary)
+        return &file->symbols;
+    file->last_used = ++file->owner->table_uses;
+    if (TAKE_LEAVING(file->symbols_were_read, true))
+        return &file->symbols;
+
+    int error = mapped_file_run(file, symbols_in_child, NULL, &reply);
+    int reply_error = take_symbols(file, &reply);
+    error = error ?: reply_error;
+    if (error && mapped_file_claim_warning(file))
+        log_warning("cannot read all the symbols of %s, so some of its functions have no names: %s",
+                    file->path, error == -EBADMSG ? "they are malformed" : strerror(abs(error)));
+    make_room_around(file);
+    return &file->symbols;
+}
+
+static int unwind_table_in_child(const struct binary *binary, void *context, struct strbuf *reply)
+{
+    struct unwind_table table = {};
+    int error = unwind_compile(binary, &table);
+    size_t size = table.count * sizeof(*table.cells);
+
+    *reply = (struct strbuf){(char *)table.cells, size, size};
+    return error;
+}
+
+/* The cells need no check: a walk bounds each index that it takes from them. */
+const struct unwind_table *mapped_file_unwind_table(struct mapped_file *file)
+{
+    CLEANUP(strbuf_free) struct strbuf reply = {};
+    struct unwind_table *table = &file->unwind_table;
+
+    if (!file->binary)
+        return NULL;
+    file->last_used = ++file->owner->table_uses;
+    if (TAKE_LEAVING(file->unwind_table_was_compiled, true))
+        return table->count ? table : NULL;
+
+    int error = file_run_alone(file, unwind_table_in_child, &reply);
+    if (error && mapped_file_claim_warning(file))
+        log_warning("cannot read all the unwind tables of %s, so stacks may end there: %s",
+                    file->path, error == -EBADMSG ? "they are malformed" : strerror(abs(error)));
+    table->count = reply.length / sizeof(*table->cells);
+    if (!table->count)
+        return NULL;
+    table->cells = alloc_resize(TAKE(reply.data), table->count, sizeof(*table->cells));
+    make_room_around(file);
+    return table;
+}
