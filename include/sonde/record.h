@@ -9,6 +9,7 @@
 enum record_kind {
     RECORD_LOST = 1,
     RECORD_CLOCK = 2,
+    RECORD_BLOCK = 3, /* compressed records, only in a file: record/format.h */
 
     /* Syscalls and what interrupts them: sonde/syscall_record.h */
     RECORD_SYSCALL = 16,

@@ -50,7 +50,7 @@ def attached(*arguments):
 
 
 def has_written_a_stack():
-    return b"spin\0" in Path("sonde.data").read_bytes()
+    return ";spin" in sonde("report", "--format", "folded", status=None).stdout
 
 
 def record_while_stalled(*steps, options=()):

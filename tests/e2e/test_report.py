@@ -158,7 +158,7 @@ def test_a_cut_recording_reports_what_it_holds_and_says_so(example):
 @pytest.mark.parametrize("contents, phrase", [
     (b"", "is empty"),
     (b"PERFILE2" + bytes(96), "perf.data"),
-    (header(version=2), "format version 2"),
+    (header(version=3), "format version 3"),
     (header(content=2), "syscall trace"),
     (header()[:20], "cut short"),
     (b"main;spin 7\n", "not a sonde recording"),

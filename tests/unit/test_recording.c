@@ -6,6 +6,7 @@
 #include "record/build.h"
 #include "record/reader.h"
 #include "scratch_file.h"
+#include "sonde/profile_record.h"
 
 #define UNKNOWN_KIND 60000
 
@@ -44,12 +45,28 @@ static struct strbuf random_records(size_t count, size_t largest_tail)
     return records;
 }
 
+static enum recording_content content = RECORDING_SYSCALLS;
+
+static int use_profiles(void **state)
+{
+    content = RECORDING_PROFILE;
+    return silence_messages(state);
+}
+
+static int use_traces(void **state)
+{
+    content = RECORDING_SYSCALLS;
+    return restore_messages(state);
+}
+
+#define PROFILE_TEST(test) cmocka_unit_test_setup_teardown(test, use_profiles, use_traces)
+
 static struct strbuf saved(const struct strbuf *records)
 {
     CLEANUP(recording_writer_free) struct recording_writer writer;
     CLEANUP(scratch_file_close) struct scratch_file file = scratch_file_with(NULL, 0);
 
-    recording_writer_init(&writer, file.path, RECORDING_SYSCALLS);
+    recording_writer_init(&writer, file.path, content);
     assert_int_equal(writer.sink.start(&writer.sink), 0);
     assert_int_equal(record_send_all(records->data, records->length, &writer.sink), 0);
     assert_int_equal(writer.sink.finish(&writer.sink), 0);
@@ -64,8 +81,8 @@ static int replay(const void *bytes, size_t size, struct collector *collector)
     strbuf_free(&collector->records);
     *collector = (struct collector){.sink = {.accept = collect, .finish = finish}};
 
-    int error = recording_open(&reader, file.path, RECORDING_SYSCALLS)
-                    ?: recording_replay(&reader, &collector->sink);
+    int error =
+        recording_open(&reader, file.path, content) ?: recording_replay(&reader, &collector->sink);
     collector->state = reader.state;
     return error;
 }
@@ -134,15 +151,87 @@ static void another_version_or_content_is_refused(void **state)
 
     header->content = RECORDING_PROFILE;
     assert_int_equal(replay(file.data, file.length, &got), -EINVAL);
-    header->version++;
+    header->version = RECORDING_VERSION + 1;
     assert_int_equal(replay(file.data, file.length, &got), -ENOTSUP);
     assert_false(got.finished);
+}
+
+static off_t size_of(const struct scratch_file *file)
+{
+    return lseek(file->fd, 0, SEEK_END);
+}
+
+static void a_cut_or_changed_block_keeps_the_slices_before_it(void **state)
+{
+    CLEANUP(strbuf_free) struct strbuf slice = random_records(3, 40);
+    CLEANUP(scratch_file_close) struct scratch_file out = scratch_file_with(NULL, 0);
+    CLEANUP(recording_writer_free) struct recording_writer writer;
+    struct slice_record end = {{.kind = RECORD_SLICE, .size = sizeof(end)}};
+    struct collector got = {};
+    size_t ends[4];
+
+    recording_writer_init(&writer, out.path, content);
+    assert_int_equal(writer.sink.start(&writer.sink), 0);
+    ends[0] = size_of(&out);
+    for (size_t i = 1; i < COUNT_OF(ends); i++) {
+        assert_int_equal(record_send_all(slice.data, slice.length, &writer.sink), 0);
+        assert_int_equal(writer.sink.flush(&writer.sink), 0);
+        assert_int_equal(size_of(&out), ends[i - 1]);
+        assert_int_equal(writer.sink.accept(&writer.sink, &end.header), 0);
+        assert_int_equal(writer.sink.flush(&writer.sink), 0);
+        ends[i] = size_of(&out);
+    }
+
+    CLEANUP(strbuf_free) struct strbuf file = contents_of(out.path);
+    for (size_t at = ends[0], whole = 0; at < file.length; at++) {
+        whole += at == ends[whole + 1];
+        assert_int_equal(replay(file.data, at, &got), 0);
+        assert_int_equal(got.state, RECORDING_CUT);
+        assert_int_equal(got.records.length, whole * (slice.length + sizeof(end)));
+
+        const struct block_record *block = (const void *)(file.data + ends[whole]);
+        if (at - ends[whole] - sizeof(*block) >= block->packed_size)
+            continue;
+        file.data[at] ^= 1;
+        assert_int_equal(replay(file.data, file.length, &got), 0);
+        assert_int_equal(got.state, RECORDING_DAMAGED);
+        assert_int_equal(got.records.length, whole * (slice.length + sizeof(end)));
+        file.data[at] ^= 1;
+    }
+    strbuf_free(&got.records);
+}
+
+static void a_bomb_is_refused_and_we_write_none(void **state)
+{
+    static const char zeroes[RECORDING_MAX_RECORD_SIZE / 2];
+    CLEANUP(strbuf_free) struct strbuf records = {};
+    struct record_header header = {.kind = UNKNOWN_KIND};
+    struct collector got = {};
+
+    record_append(&records, &header, sizeof(header), zeroes, sizeof(zeroes));
+
+    CLEANUP(strbuf_free) struct strbuf file = saved(&records);
+    struct block_record *block = (void *)(file.data + sizeof(struct recording_header));
+    assert_int_equal(replay(file.data, file.length, &got), 0);
+    assert_int_equal(got.records.length, records.length);
+
+    block->header.size = RECORD_ALIGN(sizeof(*block) + block->packed_size);
+    const uint32_t claims[] = {block->plain_size, sizeof(header), UINT32_MAX};
+    for (size_t i = 0; i < COUNT_OF(claims); i++) {
+        block->plain_size = claims[i];
+        assert_int_equal(replay(file.data, file.length, &got), 0);
+        assert_int_equal(got.state, RECORDING_DAMAGED);
+        assert_int_equal(got.records.length, 0);
+    }
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(records_come_back_as_they_went_in),
+        PROFILE_TEST(records_come_back_as_they_went_in),
+        PROFILE_TEST(a_cut_or_changed_block_keeps_the_slices_before_it),
+        PROFILE_TEST(a_bomb_is_refused_and_we_write_none),
         QUIET_TEST(every_cut_is_noticed_and_keeps_what_came_before),
         QUIET_TEST(an_impossible_size_or_trailing_bytes_are_damage),
         QUIET_TEST(another_version_or_content_is_refused),

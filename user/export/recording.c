@@ -14,10 +14,18 @@ static struct recording_writer *writer_of(struct record_sink *sink)
     return CONTAINER_OF(sink, struct recording_writer, sink);
 }
 
+static bool compresses(const struct recording_writer *writer)
+{
+    return writer->content == RECORDING_PROFILE;
+}
+
 static int write_header(struct record_sink *sink)
 {
     struct recording_writer *writer = writer_of(sink);
-    struct recording_header header = {.version = RECORDING_VERSION, .content = writer->content};
+    struct recording_header header = {
+        .version = compresses(writer) ? RECORDING_VERSION : RECORDING_VERSION_WITHOUT_BLOCKS,
+        .content = writer->content,
+    };
     /* The kernel's name for what this binary was built for. uname may be set to tell of another. */
     const char *architecture = (const char *)getauxval(AT_PLATFORM);
 
@@ -30,7 +38,20 @@ static int write_pending(struct record_sink *sink)
 {
     struct recording_writer *writer = writer_of(sink);
 
-    return output_drain(&writer->output, &writer->pending);
+    if (!compresses(writer) || !writer->pending.length)
+        return output_drain(&writer->output, &writer->pending);
+
+    block_pack(&writer->packer, &writer->pending, &writer->packed);
+    writer->pending.length = 0;
+    writer->holds_slice = false;
+    return output_drain(&writer->output, &writer->packed);
+}
+
+static int write_if_due(struct record_sink *sink)
+{
+    const struct recording_writer *writer = writer_of(sink);
+
+    return !compresses(writer) || writer->holds_slice ? write_pending(sink) : 0;
 }
 
 static int add_record(struct record_sink *sink, const struct record_header *record)
@@ -41,6 +62,7 @@ static int add_record(struct record_sink *sink, const struct record_header *reco
         return log_error(EMSGSIZE, "a record of %u bytes is too large to save; please report this",
                          record->size);
     strbuf_add(&writer->pending, record, record->size);
+    writer->holds_slice |= record->kind == RECORD_SLICE;
     return writer->pending.length >= WRITE_SIZE ? write_pending(sink) : 0;
 }
 
@@ -48,7 +70,7 @@ static int mark_as_whole(struct record_sink *sink)
 {
     struct record_header end = {.kind = RECORD_END, .size = sizeof(end), .time = clock_now_ns()};
 
-    return add_record(sink, &end) ?: write_pending(sink);
+    return write_pending(sink) ?: output_write(&writer_of(sink)->output, &end, sizeof(end));
 }
 
 /* The next record overwrites the mark. A pipe cannot go back, so it gets none. */
@@ -76,7 +98,7 @@ void recording_writer_init(struct recording_writer *writer, const char *path,
     *writer = (struct recording_writer){
         .sink = {.start = write_header,
                  .accept = add_record,
-                 .flush = write_pending,
+                 .flush = write_if_due,
                  .finish = write_end,
                  .dump = make_readable},
         .output.path = path,
@@ -88,4 +110,6 @@ void recording_writer_free(struct recording_writer *writer)
 {
     output_close(&writer->output);
     strbuf_free(&writer->pending);
+    strbuf_free(&writer->packed);
+    block_packer_free(&writer->packer);
 }

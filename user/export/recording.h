@@ -2,7 +2,7 @@
 #pragma once
 
 #include "os/output.h"
-#include "record/format.h"
+#include "record/block.h"
 #include "record/sink.h"
 
 struct recording_writer {
@@ -10,6 +10,11 @@ struct recording_writer {
     struct output output;
     enum recording_content content;
     struct strbuf pending;
+
+    /* A profile is compressed, and written a slice at a time. */
+    struct block_packer packer;
+    struct strbuf packed;
+    bool holds_slice;
 };
 
 /* The sink's `start` creates the file, and its `finish` marks it as whole. */

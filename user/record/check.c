@@ -1,6 +1,8 @@
 #include "record/check.h"
 
 #include "base/cursor.h"
+#include "base/macros.h"
+#include "record/format.h"
 #include "sonde/profile_record.h"
 #include "sonde/syscall_record.h"
 #include "sonde/unwind_table.h"
@@ -86,6 +88,12 @@ static bool check_profile_record(const struct record_header *header, size_t size
     }
 }
 
+static bool holds_block(const struct block_record *block, size_t size)
+{
+    return size >= sizeof(*block) && block->packed_size <= size - sizeof(*block) &&
+           block->plain_size <= LESSER(size * BLOCK_MAX_RATIO, (size_t)BLOCK_MAX_PLAIN_SIZE);
+}
+
 bool record_check(const void *bytes, size_t size)
 {
     const struct record_header *header = bytes;
@@ -98,6 +106,8 @@ bool record_check(const void *bytes, size_t size)
         return size >= sizeof(struct lost_record);
     case RECORD_CLOCK:
         return size >= sizeof(struct clock_record);
+    case RECORD_BLOCK:
+        return holds_block(bytes, size);
     case RECORD_SYSCALL:
     case RECORD_SYSCALL_ENTERED:
     case RECORD_SYSCALL_DATA:

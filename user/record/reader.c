@@ -9,6 +9,7 @@
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/log.h"
+#include "record/block.h"
 #include "record/check.h"
 
 #define PERF_MAGIC "PERFILE2"
@@ -123,10 +124,43 @@ static int flush(struct record_sink *sink)
     return error;
 }
 
+/* A block is used whole or not at all. */
+static bool unpack(struct block_unpacker *unpacker, const struct record_header *block)
+{
+    const struct strbuf *records = &unpacker->records;
+
+    if (!block_unpack(unpacker, (const void *)block))
+        return false;
+    for (size_t at = 0; at < records->length;) {
+        const struct record_header *record = (const void *)(records->data + at);
+        size_t left = LESSER(records->length - at, (size_t)RECORDING_MAX_RECORD_SIZE);
+
+        if (left < sizeof(*record) || record->size > left || !record_check(record, record->size) ||
+            record->kind == RECORD_BLOCK || record->kind == RECORD_END)
+            return false;
+        at += record->size;
+    }
+    return true;
+}
+
+static int send_unpacked(const struct strbuf *records, struct record_sink *sink)
+{
+    int error = 0;
+
+    for (size_t at = 0; !error && at < records->length;) {
+        const struct record_header *record = (const void *)(records->data + at);
+
+        error = sink->accept(sink, record);
+        at += record->size;
+    }
+    return error ?: flush(sink);
+}
+
 static int feed(struct recording_reader *reader, struct record_sink *sink, uint64_t *offset)
 {
     AUTO_FREE char *buffer = alloc_resize(NULL, WINDOW_BYTES, 1);
     struct window window = {buffer, buffer};
+    CLEANUP(block_unpacker_free) struct block_unpacker unpacker = {};
 
     for (uint64_t count = 1;; count++) {
         reader->state = read_record(&window, reader->file);
@@ -134,13 +168,18 @@ static int feed(struct recording_reader *reader, struct record_sink *sink, uint6
             return ferror(reader->file) ? cannot_read(reader->path) : 0;
 
         const struct record_header *record = (const void *)window.at;
+        bool is_block = record->kind == RECORD_BLOCK;
+        if (is_block && !unpack(&unpacker, record)) {
+            reader->state = RECORDING_DAMAGED;
+            return 0;
+        }
         window.at += record->size;
         window.left -= record->size;
         *offset += record->size;
         if (record->kind == RECORD_END)
             break;
 
-        int error = sink->accept(sink, record);
+        int error = is_block ? send_unpacked(&unpacker.records, sink) : sink->accept(sink, record);
         if (!error && count % RECORDS_PER_FLUSH == 0)
             error = flush(sink);
         if (error)
