@@ -34,7 +34,6 @@ struct thread {
 
 #include "lib/syscall.h"
 
-/* Both builds have the same variables, so that one skeleton serves them. */
 const volatile struct root_directory root_directory;
 const volatile bool announces;
 /*
@@ -68,10 +67,12 @@ static __always_inline struct record_header header_for(struct thread *thread, __
     };
 }
 
-#include "lib/signals.h"
 #ifdef WALK_DESCRIPTORS
 #include "lib/descriptor.h"
 #endif
+
+#include "lib/call_stack.h"
+#include "lib/signals.h"
 
 static __always_inline void describe_call(struct syscall_record *record, struct thread *thread,
                                           struct task_struct *task, const struct pt_regs *regs,
@@ -196,6 +197,8 @@ int BPF_PROG(syscall_enter, struct pt_regs *regs, long number)
         return 0;
     if (thread->entry_step)
         walk_run(&thread->walk, thread->entry_step, CAPTURED_AT_ENTRY, false);
+    if (stack_is_due_at_entry(thread))
+        send_stack(thread, task, thread->walk.record.header.time);
     barrier();
     thread->phase = PHASE_IN_CALL;
     if (!sweep_needed)
@@ -227,6 +230,8 @@ int BPF_PROG(syscall_exit, struct pt_regs *regs, long result)
     }
     if (walk->record.header.flags & SYSCALL_COMPAT && result_is_error((int)result))
         result = (int)result;
+    if (stack_is_due_at_exit(thread, task, result))
+        send_stack(thread, task, walk->record.header.time);
     if (is_killed_in_call(task, result)) {
         send_unfinished_call(thread);
         return 0;
@@ -311,17 +316,22 @@ int sweep(struct bpf_iter__task *context)
 static __always_inline void announce_blocked(struct thread *thread, struct task_struct *task)
 {
     const struct pt_regs *regs = (const void *)bpf_task_pt_regs(task);
-    struct syscall_record *record = bpf_ringbuf_reserve(&ring, sizeof(*record), 0);
+    int number = arch_syscall_number(regs);
+    __u64 time = bpf_ktime_get_ns();
 
+    if (!arch_is_in_syscall(regs) || is_excluded(task, number))
+        return;
+    request_stack(thread, task, time);
+
+    struct syscall_record *record = bpf_ringbuf_reserve(&ring, sizeof(*record), 0);
     if (!record)
         return;
-
-    int number = arch_syscall_number(regs);
     record->header = header_for(thread, RECORD_SYSCALL_ENTERED, sizeof(*record));
+    record->header.time = time;
     record->duration_ns = record->result = 0;
     describe_call(record, thread, task, regs, number);
     record->header.flags |= SYSCALL_ENTRY_UNSEEN | SYSCALL_UNREAD;
-    if (arch_is_in_syscall(regs) && !is_excluded(task, number) && !thread->walk.record.header.time)
+    if (arch_is_in_syscall(regs) && !thread->walk.record.header.time)
         bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
     else
         bpf_ringbuf_discard(record, BPF_RB_NO_WAKEUP);

@@ -157,6 +157,36 @@ With a filter on status or time, a call is shown only once it has ended.
 *--interval* _TIME_
 	Print a table for each stretch of this length. A call counts where it ends.
 
+# STACKS
+
+*-k*, *--stack-traces*, *--stacks*
+	After each call and signal, print its user stack, leaf first. Stacks are
+	walked by unwind tables, so the program needs no frame pointers. Calls that
+	*-e*, *-z*, *-Z* or *--slower-than* leave out cost no walk; those that *-P*
+	leaves out do. With *-c* it has no effect. A replay has stacks only if *-k*
+	was also given with *--save*.
+
+```
+write(1, "hi\\n", 3)                     = 3
+ > /usr/lib/x86_64-linux-gnu/libc.so.6(write+0x10) [0xf8350]
+ > /usr/bin/echo() [0x605c]
+```
+
+A stack that does not reach its thread's entry, or that was lost, ends in
+"> [incomplete stack: _REASON_]", and a warning at the end counts these. The
+stacks differ from strace's in these ways:
+
+- A blocked call shows its stack while it waits, and again when it returns.
+- *execve* and *rt_sigreturn* show the stack that made the call, though under
+  *-z*, *-Z* or *--slower-than* *rt_sigreturn* shows the one that it restores.
+- The number in brackets is the address in the ELF file, as *addr2line*(1) takes
+  it. In an executable that is not position-independent, strace's file offset
+  differs from it. For a frame that a signal interrupted it is one too high.
+- Code that no symbol covers has no name, where strace names the nearest symbol.
+- An ignored signal has a stack only if it arrives during a traced call.
+
+With *--comm*, *-k* follows the mappings of every process on the machine.
+
 # SAVING
 
 *--save* _FILE_
@@ -197,6 +227,10 @@ Every event has *type*, *time* (seconds since 1970), *pid* and *tid*.
 *lost* (no time or ids)
 	*count* and *reason*.
 
+With *-k*, calls and signals have *stack*: a list of frames, leaf first, with
+*function*, *module*, *file*, *line* and *address*. What is not known is null.
+*stack_incomplete* holds the reason if frames are missing.
+
 Structures are objects. Flags, addresses and modes are strings. A value that the
 call changed is {"before", "after"}. A byte that is not UTF-8 becomes U+FFFD; with
 *-xx*, strings keep every byte, as \\xNN.
@@ -216,7 +250,7 @@ call changed is {"before", "after"}. A byte that is not UTF-8 becomes U+FFFD; wi
 - If the reader is slow, output waits in 8 MiB of memory, then in up to 1 GiB
   under $TMPDIR or /var/tmp. Past that, or if calls come faster than one core
   formats them, calls are lost, and a line at that place counts them.
-- Fault injection, *-b*, *-D*, *-I*, *-k*, *-O* and *-Y* are refused.
+- Fault injection, *-b*, *-D*, *-I*, *-O* and *-Y* are refused.
 
 # LEFT UNDECODED
 

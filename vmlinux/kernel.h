@@ -101,6 +101,7 @@ struct task_struct {
     int exit_code;
     __u64 start_time;
     __u64 self_exec_id;
+    unsigned long nvcsw;
     struct mm_struct *mm;
     struct files_struct *files;
     struct task_struct *group_leader;

@@ -38,7 +38,7 @@ static __always_inline void read_siginfo(struct signal_record *record, int signa
 }
 
 static __always_inline void send_signal(struct signal_record *record, struct thread *thread,
-                                        struct task_struct *task, __u16 flags)
+                                        struct task_struct *task, __u16 flags, bool is_current)
 {
     int signal = ((struct siginfo_start *)record->info)->signal;
 
@@ -49,6 +49,8 @@ static __always_inline void send_signal(struct signal_record *record, struct thr
     if (flags & SIGNAL_DURING_CALL)
         record->call_time = thread->walk.record.header.time;
     record->instruction = PT_REGS_IP((struct pt_regs *)bpf_task_pt_regs(task));
+    if (is_current)
+        send_stack(thread, task, record->header.time);
     ring_send(record, sizeof(*record), LOSS_EVENTS);
 }
 
@@ -65,7 +67,8 @@ int BPF_PROG(signal_sent, int signal, void *info, struct task_struct *task, int 
     bool exiting = task->signal->flags & SIGNAL_GROUP_EXIT;
     read_siginfo(&record, signal, address_of(info));
     if (result == TRACE_SIGNAL_IGNORED && !exiting)
-        send_signal(&record, thread, task, thread->phase == PHASE_IN_CALL ? SIGNAL_DURING_CALL : 0);
+        send_signal(&record, thread, task, thread->phase == PHASE_IN_CALL ? SIGNAL_DURING_CALL : 0,
+                    false);
     else if (result == TRACE_SIGNAL_DELIVERED && exiting && task->signal->group_exit_code == signal)
         __builtin_memcpy(thread->fatal_info, record.info, sizeof(record.info));
     return 0;
@@ -97,6 +100,6 @@ int BPF_PROG(signal_delivered, int signal, void *info, void *action)
     } else {
         return 0;
     }
-    send_signal(&record, thread, task, stops ? SIGNAL_STOPS : 0);
+    send_signal(&record, thread, task, stops ? SIGNAL_STOPS : 0, true);
     return 0;
 }

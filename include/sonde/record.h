@@ -70,6 +70,7 @@ enum loss_reason {
     LOSS_PROCESSES = 10, /* the kernel dropped the probes when the main thread exited */
     LOSS_NOT_KEPT = 11,  /* older than a flight recorder keeps */
     LOSS_NO_ROOM_TO_KEEP = 12,
+    LOSS_STACKS = 13, /* of calls: the ring was full */
     LOSS_REASON_COUNT,
 };
 

@@ -38,6 +38,9 @@ static inline _Bool result_is_error(__s64 result)
  *
  * The memory that a call's arguments point to is a stream of captures. Its end follows this
  * structure. A stream too long for one record begins in RECORD_SYSCALL_DATA records, sent earlier.
+ *
+ * The stack of a call or signal is a RECORD_STACK of the same thread, sent earlier, whose weight is
+ * the time in that call's or signal's header.
  */
 struct syscall_record {
     struct record_header header;
@@ -47,6 +50,17 @@ struct syscall_record {
     __s64 result;
     __u64 instruction;
     __u64 args[SYSCALL_ARGS];
+};
+
+/*
+ * BPF reads only the running task. So the stack of a thread that is blocked at the attach comes as
+ * an unfinished one with this flag, and a copy_request in the place of its bytes.
+ */
+#define STACK_COPY_REQUESTED (1 << 15)
+
+struct copy_request {
+    __u64 size;
+    __u64 voluntary_switches; /* the thread's, which rise if it wakes and blocks again */
 };
 
 enum capture_status {

@@ -11,6 +11,7 @@
 #include "record/flight_recorder.h"
 #include "record/reader.h"
 #include "run/tally.h"
+#include "sym/namer.h"
 
 static int replay(const char *path, struct record_sink *sink)
 {
@@ -29,19 +30,32 @@ static int replay(const char *path, struct record_sink *sink)
 }
 
 /* Paths are matched in user space, so only without them can the kernel do the summing. */
-static struct probe *choose_probe(const struct strace_options *options)
+static struct probe *choose_probe(const struct strace_options *options, struct processes *processes)
 {
     const struct strace_report_settings *report = &options->report;
     const struct selection *selection = &options->selection;
 
     if (report->trace || selection_filters_paths(selection))
-        return syscall_trace_new(selection, report->trace && selection_shows_entries(selection));
+        return syscall_trace_new(selection, report->trace && selection_shows_entries(selection),
+                                 processes);
     return syscall_count_new(selection,
                              (struct count_detail){
                                  .interval_ns = report->interval_ns,
                                  .by_process = report->per_process,
                                  .by_latency = syscall_table_has_percentiles(&report->table),
                              });
+}
+
+static int observe(struct strace_options *options, struct record_sink *sink)
+{
+    CLEANUP(namer_free) struct namer namer = {};
+
+    if (options->selection.stacks) {
+        namer_init(&namer, sink);
+        sink = &namer.sink;
+    }
+    netlink_families_are_live();
+    return run_observe(&options->run, choose_probe(options, &namer.processes), sink);
 }
 
 static int feed(struct strace_options *options, struct record_sink *sink)
@@ -52,10 +66,7 @@ static int feed(struct strace_options *options, struct record_sink *sink)
         flight_recorder_init(&recorder, options->keep_ns, sink);
         sink = &recorder.sink;
     }
-    if (!options->replay_path)
-        netlink_families_are_live();
-    return options->replay_path ? replay(options->replay_path, sink)
-                                : run_observe(&options->run, choose_probe(options), sink);
+    return options->replay_path ? replay(options->replay_path, sink) : observe(options, sink);
 }
 
 static int save(struct strace_options *options)

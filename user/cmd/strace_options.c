@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/log.h"
 #include "cmd/options.h"
 #include "cmd/strace_descriptor_options.h"
 #include "cmd/target_options.h"
@@ -21,6 +22,8 @@ static const struct argp_option flags[] = {
     {"output", 'o', "FILE", .doc = "Write to FILE, or to a command given as '|CMD'"},
     {"output-append-mode", 'A', .doc = "Append to the file"},
     {"output-separately", OPTION_SEPARATELY, .doc = "Write each thread to FILE.TID"},
+    {"stack-traces", 'k', .doc = "Print the stack of each call and signal"},
+    {"stacks", 0, .flags = OPTION_ALIAS},
     {"json", OPTION_JSON, .doc = "Write one JSON object on each line"},
     {"save", OPTION_SAVE, "FILE", .doc = "Record without formatting"},
     {"replay", OPTION_REPLAY, "FILE", .doc = "Print what --save recorded"},
@@ -39,7 +42,6 @@ static const struct argp_option flags[] = {
 static const struct refused_flag refused[] = {
     {0, "inject", NO_TAMPERING},
     {0, "fault", NO_TAMPERING},
-    {'k', "stack-traces", "this version prints no stacks; -i shows where each call was made"},
     {'b', "detach-on",
      "sonde cannot detach one process alone; leave out -f, or stop with --duration"},
     {'D', "daemonize",
@@ -185,6 +187,10 @@ static error_t settle(struct strace_options *options)
     report->target = &options->run.target;
     options->run.target.output_path = options->save_path ?: report->output.path;
     settle_layout(options);
+    if (options->selection.stacks && !report->trace) {
+        log_warning("-k has no effect with -c, which prints no calls; give -C for both");
+        options->selection.stacks = false;
+    }
     if (options->percentiles)
         syscall_table_add_percentiles(&report->table);
     options->selection.timed = layout->clock || layout->relative || layout->durations ||
@@ -213,6 +219,9 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
     case 'o':
         output->is_command = *value == '|' || *value == '!';
         output->path = value + output->is_command;
+        return 0;
+    case 'k':
+        options->selection.stacks = true;
         return 0;
     case 'A':
         output->append = true;

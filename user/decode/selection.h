@@ -24,7 +24,8 @@ struct selection {
     uint64_t signals; /* bit 0 is signal 1 */
     uint32_t outcomes;
     uint64_t min_duration_ns;
-    bool timed;                 /* otherwise calls have no duration, and only a rough time */
+    bool timed; /* otherwise calls have no duration, and only a rough time */
+    bool stacks;
     uint8_t descriptor_details; /* of enum descriptor_detail */
     struct descriptor_list dumped_reads, dumped_writes;
     ARRAY(char *) paths; /* see decode/path_filter.h */

@@ -150,6 +150,8 @@ static int finish(struct record_sink *sink)
     int error = trace_files_finish(&report->files) ?: spool_finish(TAKE(report->spool));
     if (!error && tells_of_pids(&report->settings))
         trace_notice_detach(report->settings.target, &report->trace);
+    if (!error)
+        trace_notice_stacks(&report->trace);
     return error ?: output_close(&report->settings.output);
 }
 

@@ -7,6 +7,7 @@
 #include "decode/errors.h"
 #include "decode/family/signal_types.h"
 #include "emit/json.h"
+#include "export/stack_print.h"
 #include "record/loss.h"
 
 static struct trace_json *json_of(struct trace_listener *listener)
@@ -59,6 +60,13 @@ static void add_result(struct trace_json *json, struct call *call)
         add_result_text(json, call);
 }
 
+static void end_with_stack(struct trace_json *json)
+{
+    if (json->trace->shows_stack)
+        stack_print_json(json->out, &json->trace->frames, json->trace->stack);
+    json_end(json->out);
+}
+
 static void print_call(struct trace_listener *listener, struct call *call, bool resumed)
 {
     struct trace_json *json = json_of(listener);
@@ -78,7 +86,7 @@ static void print_call(struct trace_listener *listener, struct call *call, bool 
         add_result(json, call);
     if (call->abi != ABI_NATIVE)
         json_string(out, "abi", arch_abi_names[call->abi]);
-    json_end(out);
+    end_with_stack(json);
 }
 
 static void print_signal(struct trace_listener *listener, struct call *call,
@@ -93,7 +101,7 @@ static void print_signal(struct trace_listener *listener, struct call *call,
     describe_value(
         call, &(struct value){&type_siginfo, .bytes = signal->info, .size = sizeof(signal->info)});
     add_flag(out, "stops", signal->header.flags & SIGNAL_STOPS);
-    json_end(out);
+    end_with_stack(json);
 }
 
 static void print_thread_ended(struct trace_listener *listener, const struct thread_record *thread)

@@ -1,5 +1,7 @@
 #include "export/trace_notices.h"
 
+#include <inttypes.h>
+
 #include "base/cleanup.h"
 #include "base/log.h"
 
@@ -47,4 +49,15 @@ void trace_notice_detach(const struct target *target, const struct trace *trace)
         if (procfs_status(*tid, &status) == 0 && !status.is_exiting)
             log_notice("Process %d detached", *tid);
     }
+}
+
+void trace_notice_stacks(const struct trace *trace)
+{
+    uint64_t incomplete = trace->incomplete_stacks + trace->missing_stacks;
+
+    if (trace->missing_stacks && !trace->frames.frames.count)
+        log_warning("this trace holds no stacks; give -k with --save as well");
+    else if (incomplete)
+        log_warning("%" PRIu64 " of %" PRIu64 " stacks are incomplete; each ends with the reason",
+                    incomplete, trace->shown_stacks);
 }

@@ -9,3 +9,6 @@ void trace_notice_attach(const struct target *target);
 void trace_notice_thread(const struct thread_record *began);
 /* Names each thread that is still running. */
 void trace_notice_detach(const struct target *target, const struct trace *trace);
+
+/* Counts the stacks that were shown incomplete, if any were. */
+void trace_notice_stacks(const struct trace *trace);

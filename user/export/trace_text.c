@@ -6,6 +6,7 @@
 #include "arch/syscalls.h"
 #include "decode/dump.h"
 #include "decode/family/signal_types.h"
+#include "export/stack_print.h"
 #include "record/loss.h"
 
 static struct trace_text *text_of(struct trace_listener *listener)
@@ -168,6 +169,12 @@ static RARELY_CALLED void print_abi(struct trace_text *text, const struct call *
                   arch_abi_names[call->abi]);
 }
 
+static NEVER_INLINE void print_stack(struct trace_text *text)
+{
+    trace_text_interrupt(text);
+    stack_print_text(text->out, &text->trace->frames, text->trace->stack);
+}
+
 static void print_call(struct trace_listener *listener, struct call *call, bool resumed)
 {
     struct trace_text *text = text_of(listener);
@@ -205,6 +212,8 @@ static void print_call(struct trace_listener *listener, struct call *call, bool 
         text->open_tid = record->header.tid;
         text->open_columns = out->length - start;
     }
+    if (UNLIKELY(text->trace->shows_stack))
+        print_stack(text);
 }
 
 static void print_signal(struct trace_listener *listener, struct call *call,
@@ -218,6 +227,8 @@ static void print_signal(struct trace_listener *listener, struct call *call,
     emitter_begin(&call->emitter, text->out, text->layout.values);
     describe_value(call, &info);
     strbuf_add_string(text->out, " ---\n");
+    if (text->trace->shows_stack)
+        print_stack(text);
     if (signal->header.flags & SIGNAL_STOPS) {
         begin_line(text, signal->header.tid, signal->header.time, &signal->instruction);
         strbuf_printf(text->out, "--- stopped by %s ---\n", signal_name(signal->info[0]));

@@ -9,6 +9,7 @@ static const struct loss_words words[LOSS_REASON_COUNT] = {
     [LOSS_CALLS] = {"calls", "calls", RING_FULL, TRACE_LESS},
     [LOSS_EVENTS] = {"events", "signals or thread events", RING_FULL, TRACE_LESS},
     [LOSS_ARGUMENTS] = {"arguments", "pieces of arguments", RING_FULL, TRACE_LESS},
+    [LOSS_STACKS] = {"stacks", "stacks", RING_FULL, "trace fewer calls with -e"},
     [LOSS_THREADS] = {"threads", "threads", "the kernel had no memory to follow them",
                       "free some memory"},
     [LOSS_SKIPPED] = {"skipped", "probe hits, not all of them the target's",

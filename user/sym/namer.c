@@ -109,23 +109,34 @@ static int accept_record(struct record_sink *sink, const struct record_header *r
 
 static int start_next(struct record_sink *sink)
 {
-    return namer_of(sink)->next->start(namer_of(sink)->next);
+    return sink_step(namer_of(sink)->next, start);
 }
 
 static int flush_next(struct record_sink *sink)
 {
-    return namer_of(sink)->next->flush(namer_of(sink)->next);
+    return sink_step(namer_of(sink)->next, flush);
 }
 
 static int finish_next(struct record_sink *sink)
 {
-    return namer_of(sink)->next->finish(namer_of(sink)->next);
+    return sink_step(namer_of(sink)->next, finish);
+}
+
+static bool next_is_congested(struct record_sink *sink)
+{
+    return sink_step(namer_of(sink)->next, congested);
+}
+
+static int dump_next(struct record_sink *sink)
+{
+    return sink_step(namer_of(sink)->next, dump);
 }
 
 void namer_init(struct namer *namer, struct record_sink *next)
 {
     *namer = (struct namer){
-        .sink = {start_next, accept_record, flush_next, .finish = finish_next},
+        .sink = {start_next, accept_record, flush_next, next_is_congested, finish_next, dump_next,
+                 next->dumps_on_request},
         .next = next,
     };
 }

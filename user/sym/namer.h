@@ -15,6 +15,5 @@ struct namer {
     struct catalog catalog;
 };
 
-/* `next` has `start`, `accept`, `flush` and `finish`. */
 void namer_init(struct namer *namer, struct record_sink *next);
 void namer_free(struct namer *namer);

@@ -24,6 +24,7 @@ struct trace_thread {
     uint64_t stream_time;
     uint64_t stream_end;
 
+    struct strbuf stack; /* its latest stack record */
     ARRAY(struct signal_record) held_signals;
 };
 
@@ -34,6 +35,7 @@ static void free_thread(void *context)
     if (!thread)
         return;
     strbuf_free(&thread->stream);
+    strbuf_free(&thread->stack);
     ARRAY_FREE(&thread->held_signals);
     free(thread);
 }
@@ -54,10 +56,35 @@ static struct trace_thread *thread_for(struct trace *trace, uint32_t tid)
     return trace->latest && trace->latest->tid == tid ? trace->latest : look_up_thread(trace, tid);
 }
 
-static void show_signal(struct trace *trace, const struct signal_record *signal)
+static void accept_stack(struct trace *trace, const struct record_header *record)
+{
+    struct strbuf *stack = &thread_for(trace, record->tid)->stack;
+
+    stack->length = 0;
+    strbuf_add(stack, record, record->size);
+}
+
+/* A stack names its event, so one that was lost leaves a gap and never lends another's. */
+static NEVER_INLINE void choose_stack(struct trace *trace, const struct trace_thread *thread,
+                                      uint64_t event_time, bool is_expected)
+{
+    const struct stack_record *stack = (const void *)thread->stack.data;
+
+    trace->stack = stack && stack->samples.weight == event_time ? stack : NULL;
+    trace->shows_stack = trace->stack || is_expected;
+    trace->shown_stacks += trace->shows_stack;
+    trace->missing_stacks += trace->shows_stack && !trace->stack;
+    trace->incomplete_stacks += trace->stack && trace->stack->samples.end != STACK_COMPLETE;
+}
+
+static void show_signal(struct trace *trace, const struct trace_thread *thread,
+                        const struct signal_record *signal)
 {
     struct syscall_record no_call = {.header = signal->header};
 
+    /* An ignored signal is never delivered, so only a call that it met can give it a stack. */
+    if (trace->selection->stacks)
+        choose_stack(trace, thread, signal->call_time ?: signal->header.time, false);
     no_call.header.flags = 0;
     call_load(&trace->call, &no_call, NULL, 0);
     trace->call.style = (struct decode_style){.string_limit = trace->selection->string_limit};
@@ -68,7 +95,7 @@ static void show_held_signals(struct trace *trace, struct trace_thread *thread)
 {
     trace->last_number = thread->last_number;
     ARRAY_FOREACH (signal, &thread->held_signals)
-        show_signal(trace, signal);
+        show_signal(trace, thread, signal);
     trace->held_signals -= thread->held_signals.count;
     thread->held_signals.count = 0;
 }
@@ -126,6 +153,7 @@ static void show_call(struct trace *trace, struct trace_thread *thread,
     bool resumed =
         !in_flight && thread->announced != NOT_ANNOUNCED &&
         (thread->announced_at_attach ? entry_unseen : thread->announced == record->header.time);
+    uint64_t entry_time = record->header.time;
     struct syscall_record since_attach;
 
     if (resumed && entry_unseen) {
@@ -144,6 +172,8 @@ static void show_call(struct trace *trace, struct trace_thread *thread,
         trace->last_number = record->number;
         trace->changed_abi = call->abi != thread->abi;
         thread->abi = call->abi;
+        if (UNLIKELY(trace->selection->stacks))
+            choose_stack(trace, thread, entry_time, !in_flight);
         trace->listener->call(trace->listener, call, resumed);
         thread->announced = in_flight ? record->header.time : NOT_ANNOUNCED;
         thread->announced_at_attach = entry_unseen;
@@ -226,7 +256,13 @@ void trace_accept(struct trace *trace, const struct record_header *record)
     case RECORD_CLOCK:
         trace->realtime_offset_ns = ((const struct clock_record *)body)->realtime_ns - record->time;
         break;
+    case RECORD_STACK:
+        if (trace->selection->stacks)
+            accept_stack(trace, record);
+        break;
     default:
+        if (trace->selection->stacks)
+            frame_table_learn(&trace->frames, record);
         break;
     }
 }
@@ -265,4 +301,5 @@ void trace_free(struct trace *trace)
 {
     idmap_clear(&trace->threads, free_thread);
     call_free(&trace->call);
+    frame_table_free(&trace->frames);
 }

@@ -9,6 +9,7 @@
 #include "decode/selection.h"
 #include "os/procfs.h"
 #include "record/sink.h"
+#include "view/frame_table.h"
 
 /* All but the first may be NULL. `call` comes loaded, with its style set and its emitter not begun.
  */
@@ -34,6 +35,11 @@ struct trace {
     /* Of the thread whose event is being shown. */
     uint32_t last_number;
     bool changed_abi;
+    bool shows_stack;
+    const struct stack_record *stack; /* NULL if the one to show is missing */
+
+    struct frame_table frames;
+    uint64_t shown_stacks, incomplete_stacks, missing_stacks;
 
     struct idmap threads;        /* those that are alive */
     struct trace_thread *latest; /* spares most records the lookup */

@@ -1,0 +1,4 @@
+/* The same probe with stacks, whose maps and types would slow every other start-up. */
+#define WALK_DESCRIPTORS
+#define WALK_STACKS
+#include "syscall_trace.bpf.c" /* NOLINT(bugprone-suspicious-include) */

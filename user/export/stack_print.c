@@ -1,0 +1,116 @@
+#include "export/stack_print.h"
+
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "elf/demangle.h"
+#include "emit/escape.h"
+#include "emit/json.h"
+
+/* NULL for a complete stack. */
+static const char *why_incomplete(const struct stack_record *stack)
+{
+    static const char *const reasons[STACK_END_COUNT] = {
+        [STACK_CHAIN_BROKE] = "this code has no unwind table and no usable frame pointer",
+        [STACK_UNREADABLE] = "the next frame is in memory that could not be read",
+        [STACK_TOO_DEEP] = "it is deeper than 1,024 frames",
+        [STACK_UNKNOWN_CODE] = "the next return address is in no known code",
+        [STACK_NO_PROGRAM] = "the process was inside execve or exit",
+        [STACK_KERNEL_CUT] = "the kernel gave only part of its own stack",
+        [STACK_NOT_WALKED] = "it was not walked",
+        [STACK_UNSUPPORTED_RULE] = "this code's unwind rule is not supported",
+        [STACK_COPY_ENDED] = "it goes on beyond the part that was copied",
+        [STACK_NO_ROOM] = "the ring buffer had no room for a copy of it",
+    };
+
+    if (!stack)
+        return "it was lost, or not recorded";
+    if (stack->samples.end == STACK_COMPLETE)
+        return NULL;
+    return stack->samples.end < STACK_END_COUNT && reasons[stack->samples.end]
+               ? reasons[stack->samples.end]
+               : "its next frame could not be found";
+}
+
+/* A caller is defined by an address inside its call, and shown by the one that it returns to. */
+static struct named_frame frame_at(const struct frame_table *table,
+                                   const struct stack_record *stack, size_t index)
+{
+    struct named_frame frame = frame_table_find(table, stack->frames[index]);
+
+    frame.address += index > 0;
+    frame.offset += index > 0;
+    return frame;
+}
+
+static void add_text_frame(struct strbuf *out, struct named_frame frame)
+{
+    strbuf_add_string(out, " > ");
+    text_add_printable(out, frame.module, strlen(frame.module));
+    strbuf_add_char(out, '(');
+    if (frame.function) {
+        text_add_printable(out, frame.function, strlen(frame.function));
+        strbuf_add_string(out, frame.offset ? "+" : "+0x");
+        strbuf_add_hex(out, frame.offset);
+    }
+    strbuf_add_string(out, frame.address ? ") [" : ") [0x");
+    strbuf_add_hex(out, frame.address);
+    strbuf_add_string(out, "]\n");
+}
+
+void stack_print_text(struct strbuf *out, const struct frame_table *table,
+                      const struct stack_record *stack)
+{
+    const char *reason = why_incomplete(stack);
+
+    for (size_t i = 0; stack && i < stack->samples.depth; i++)
+        add_text_frame(out, frame_at(table, stack, i));
+    if (reason)
+        strbuf_printf(out, " > [incomplete stack: %s]\n", reason);
+}
+
+static void add_json_level(struct strbuf *out, const struct named_frame *frame,
+                           struct source_line place, bool is_inlined)
+{
+    CLEANUP(strbuf_free) struct strbuf inlined = {};
+    const char *function = is_inlined ? NULL : frame->function;
+
+    if (is_inlined && place.function) {
+        demangle(&inlined, place.function);
+        function = strbuf_string(&inlined);
+    }
+    strbuf_add_string(out, "{\"module\":");
+    escape_json(out, frame->module, strlen(frame->module));
+    json_string(out, "function", function);
+    json_string(out, "file", place.file);
+    if (place.line)
+        json_unsigned(out, "line", place.line);
+    else
+        json_string(out, "line", NULL);
+    json_key(out, "address");
+    strbuf_add_char(out, '"');
+    strbuf_add_hex(out, frame->address);
+    strbuf_add_string(out, is_inlined ? "\",\"inlined\":true}" : "\"}");
+}
+
+void stack_print_json(struct strbuf *out, const struct frame_table *table,
+                      const struct stack_record *stack)
+{
+    const char *reason = why_incomplete(stack);
+
+    json_key(out, "stack");
+    strbuf_add_char(out, '[');
+    for (size_t i = 0; stack && i < stack->samples.depth; i++) {
+        struct named_frame frame = frame_at(table, stack, i);
+        size_t levels = named_frame_levels(&frame);
+
+        for (size_t level = 0; level < levels; level++) {
+            if (i || level)
+                strbuf_add_char(out, ',');
+            add_json_level(out, &frame, frame_table_level(table, &frame, level),
+                           level + 1 < levels);
+        }
+    }
+    strbuf_add_char(out, ']');
+    if (reason)
+        json_string(out, "stack_incomplete", reason);
+}

@@ -1,0 +1,12 @@
+/* One stack as strace's lines or as JSON. A NULL stack is one that is missing, and says so. */
+#pragma once
+
+#include "base/strbuf.h"
+#include "view/frame_table.h"
+
+void stack_print_text(struct strbuf *out, const struct frame_table *table,
+                      const struct stack_record *stack);
+
+/* Adds "stack" to an open object, and "stack_incomplete" with the reason if there is one. */
+void stack_print_json(struct strbuf *out, const struct frame_table *table,
+                      const struct stack_record *stack);

@@ -1,0 +1,82 @@
+#include "probe/syscall_trace_builds.h"
+
+#include <errno.h>
+
+#include "os/open_file.h"
+#include "syscall_trace.skel.h"
+#include "syscall_trace_descriptors.skel.h"
+#include "syscall_trace_stacks.skel.h"
+
+static struct syscall_trace_bpf *open_object(const void *(*elf_bytes)(size_t *size))
+{
+    struct syscall_trace_bpf *skeleton = NEW(struct syscall_trace_bpf);
+    int error = syscall_trace_bpf__create_skeleton(skeleton);
+
+    if (error) {
+        free(skeleton);
+        errno = -error;
+        return NULL;
+    }
+    skeleton->skeleton->data = elf_bytes(&skeleton->skeleton->data_sz);
+    error = bpf_object__open_skeleton(skeleton->skeleton, NULL);
+    if (error) {
+        syscall_trace_bpf__destroy(skeleton);
+        errno = -error;
+        return NULL;
+    }
+    return skeleton;
+}
+
+#define DEFINE_OPEN(name, build)                                                                   \
+    static struct syscall_trace_bpf *name(const struct selection *selection, bool announce,        \
+                                          struct trace_variables *variables)                       \
+    {                                                                                              \
+        struct syscall_trace_bpf *skeleton = open_object(build##__elf_bytes);                      \
+                                                                                                   \
+        if (!skeleton)                                                                             \
+            return NULL;                                                                           \
+                                                                                                   \
+        struct build##__rodata *settings = (void *)skeleton->rodata;                               \
+        struct build##__bss *shared = (void *)skeleton->bss;                                       \
+                                                                                                   \
+        settings->call_filter = selection_filter(selection);                                       \
+        settings->timed = selection->timed;                                                        \
+        settings->reported_signals = selection->signals;                                           \
+        settings->announces = announce;                                                            \
+        if (selection_resolves_descriptors(selection))                                             \
+            settings->root_directory = open_file_own_root();                                       \
+        *variables = (struct trace_variables){                                                     \
+            .target_settings = &settings->target_settings,                                         \
+            .target_counters = &shared->target_counters,                                           \
+            .plans = shared->plans,                                                                \
+            .steps = shared->steps,                                                                \
+            .visit_time = &shared->visit_time,                                                     \
+            .announce_before = &shared->announce_before,                                           \
+            .losses = shared->losses,                                                              \
+            .sweep_needed = &shared->sweep_needed,                                                 \
+        };                                                                                         \
+        return skeleton;                                                                           \
+    }
+
+DEFINE_OPEN(open_plain, syscall_trace_bpf)
+DEFINE_OPEN(open_with_descriptors, syscall_trace_descriptors_bpf)
+DEFINE_OPEN(open_with_stacks, syscall_trace_stacks_bpf)
+
+struct syscall_trace_bpf *syscall_trace_open_build(const struct selection *selection, bool announce,
+                                                   struct trace_variables *variables)
+{
+    if (!selection->stacks)
+        return selection_resolves_descriptors(selection)
+                   ? open_with_descriptors(selection, announce, variables)
+                   : open_plain(selection, announce, variables);
+
+    struct syscall_trace_bpf *skeleton = open_with_stacks(selection, announce, variables);
+
+    if (skeleton) {
+        struct syscall_trace_stacks_bpf__rodata *settings = (void *)skeleton->rodata;
+
+        variables->unwind_method = &settings->unwind_method;
+        variables->walk_slot_count = &settings->walk_slot_count;
+    }
+    return skeleton;
+}
