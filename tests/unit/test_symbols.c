@@ -157,9 +157,17 @@ static void kernel_functions_end_where_their_code_does(void **state)
                   "ffffffffc0002100 t fs_last\t[somefs]\n"
                   "ffffffffc0000000 t fs_first\t[somefs]\n"
                   "ffffffffc0100000 t bpf_prog_1234\t[bpf]\n"
+                  "ffffffffc0100100 t bpf_prog_5678\t[bpf]\n"
                   "garbage\nffff\n";
 
-    kernel_symbols_parse(&kernel, text);
+    CLEANUP(symbol_table_free) struct symbol_table generated = {};
+
+    symbol_table_add_unnamed(&generated, 0xffffffffc0100100, 0x20);
+    symbol_table_sort(&generated);
+    kernel_symbols_parse(&kernel, text, &generated);
+    assert_string_equal(name_at(&kernel.functions, 0xffffffffc010011f), "bpf_prog_5678");
+    assert_string_equal(name_at(&kernel.modules, 0xffffffffc010011f), "[bpf]");
+    assert_string_equal(name_at(&kernel.functions, 0xffffffffc0100120), "");
     assert_string_equal(name_at(&kernel.functions, 0xffffffff81002fff), "startup");
     assert_string_equal(name_at(&kernel.functions, 0xffffffff8100303f), "last");
     assert_string_equal(name_at(&kernel.modules, 0xffffffff8100303f), KERNEL_MODULE_NAME);

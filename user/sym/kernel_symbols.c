@@ -1,10 +1,14 @@
 #include "sym/kernel_symbols.h"
 
+#include <bpf/bpf.h>
+
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "os/procfs.h"
 
 #define SMALLEST_PAGE 4096
+/* The verifier's limit for one program. */
+#define MAX_BPF_FUNCTIONS 256
 
 struct line {
     uint64_t address;
@@ -37,6 +41,21 @@ static int by_address(const void *left, const void *right)
     return COMPARE(a->address, b->address);
 }
 
+/* The kernel's own lines, which are nearly all, come first and in order. */
+static void sort_lines(line_list *lines)
+{
+    uint64_t lowest_later = UINT64_MAX;
+    size_t settled = lines->count;
+
+    for (size_t i = lines->count; i-- > 0;) {
+        if (lines->items[i].address > lowest_later)
+            settled = i;
+        lowest_later = LESSER(lowest_later, lines->items[i].address);
+    }
+    if (settled < lines->count)
+        qsort(lines->items + settled, lines->count - settled, sizeof(struct line), by_address);
+}
+
 static bool is_code(const struct line *line)
 {
     return strchr("tTwW", line->type);
@@ -47,7 +66,7 @@ static bool marks_end_of_code(const struct line *line)
     return strcmp(line->name, "_etext") == 0 || strcmp(line->name, "_einittext") == 0;
 }
 
-/* BPF programs and trampolines come and go, so what lay at an address before may not now. */
+/* Generated code is packed among gaps that later code fills, so a neighbour does not bound it. */
 static bool is_generated(const struct line *line)
 {
     static const char builtin[] = "[__builtin__";
@@ -85,7 +104,17 @@ static void add_function(struct kernel_symbols *symbols, const struct line *line
                          strlen(line->module), 0);
 }
 
-static void add_functions(struct kernel_symbols *symbols, const line_list *lines)
+static void add_generated(struct kernel_symbols *symbols, const struct line *line,
+                          const struct symbol_table *sizes)
+{
+    const struct symbol *known = sizes ? symbol_table_find(sizes, line->address) : NULL;
+
+    if (known && known->address == line->address)
+        add_function(symbols, line, known->address + known->size);
+}
+
+static void add_functions(struct kernel_symbols *symbols, const line_list *lines,
+                          const struct symbol_table *generated)
 {
     for (size_t first = 0, next; first < lines->count; first = next) {
         const struct line *aliases = &lines->items[first];
@@ -97,13 +126,16 @@ static void add_functions(struct kernel_symbols *symbols, const line_list *lines
         bool is_past_code = false;
         for (size_t i = 0; i < next - first; i++)
             is_past_code |= marks_end_of_code(&aliases[i]);
-        for (size_t i = 0; !is_past_code && i < next - first; i++)
-            if (is_code(&aliases[i]) && !is_generated(&aliases[i]))
+        for (size_t i = 0; !is_past_code && i < next - first; i++) {
+            if (is_generated(&aliases[i]))
+                add_generated(symbols, &aliases[i], generated);
+            else if (is_code(&aliases[i]))
                 add_function(symbols, &aliases[i], end_of(&aliases[i], following));
+        }
     }
 }
 
-void kernel_symbols_parse(struct kernel_symbols *symbols, char *text)
+void kernel_symbols_parse(struct kernel_symbols *symbols, char *text, const struct symbol_table *generated)
 {
     line_list lines = {};
     struct line line;
@@ -111,19 +143,49 @@ void kernel_symbols_parse(struct kernel_symbols *symbols, char *text)
     for (char *next; (next = strsep(&text, "\n"));)
         if (parse_line(next, &line))
             ARRAY_PUSH(&lines, line);
-    ARRAY_SORT(&lines, by_address);
-    add_functions(symbols, &lines);
+    sort_lines(&lines);
+    add_functions(symbols, &lines, generated);
     ARRAY_FREE(&lines);
     symbol_table_sort(&symbols->functions);
     symbol_table_sort(&symbols->modules);
 }
 
+static void add_program_bounds(int fd, struct symbol_table *bounds)
+{
+    __u64 addresses[MAX_BPF_FUNCTIONS] = {};
+    __u32 sizes[MAX_BPF_FUNCTIONS] = {};
+    struct bpf_prog_info info = {
+        .nr_jited_ksyms = MAX_BPF_FUNCTIONS,
+        .jited_ksyms = (uintptr_t)addresses,
+        .nr_jited_func_lens = MAX_BPF_FUNCTIONS,
+        .jited_func_lens = (uintptr_t)sizes,
+    };
+
+    if (bpf_obj_get_info_by_fd(fd, &info, &(__u32){sizeof(info)}) < 0)
+        return;
+    for (size_t i = 0; i < LESSER(info.nr_jited_ksyms, MAX_BPF_FUNCTIONS); i++)
+        symbol_table_add_unnamed(bounds, addresses[i], sizes[i]);
+}
+
+static void read_bpf_bounds(struct symbol_table *bounds)
+{
+    for (__u32 id = 0; bpf_prog_get_next_id(id, &id) == 0;) {
+        AUTO_CLOSE int fd = bpf_prog_get_fd_by_id(id);
+
+        if (fd >= 0)
+            add_program_bounds(fd, bounds);
+    }
+    symbol_table_sort(bounds);
+}
+
 void kernel_symbols_read(struct kernel_symbols *symbols)
 {
     CLEANUP(strbuf_free) struct strbuf text = {};
+    CLEANUP(symbol_table_free) struct symbol_table generated = {};
 
+    read_bpf_bounds(&generated);
     if (procfs_read(&text, "/proc/kallsyms") == 0)
-        kernel_symbols_parse(symbols, text.data);
+        kernel_symbols_parse(symbols, text.data, &generated);
     if (!symbols->functions.symbols.count)
         log_warning("/proc/kallsyms gives no addresses, so kernel functions have no names; run as "
                     "root, with kernel.kptr_restrict below 2");
