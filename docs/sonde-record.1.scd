@@ -77,6 +77,13 @@ command only sets how long the run lasts.
 	to _sonde.data_. New files have mode 0600 and, under sudo, belong to the
 	invoking user.
 
+*--debuginfod*
+	Fetch missing debug files from the servers in *DEBUGINFOD_URLS*, which
+	learn the build id of each sampled binary that lacks one. Without this
+	flag sonde asks no server. It needs _libdebuginfod.so.1_. After an error,
+	5 seconds of silence or a download of 2 minutes, sonde warns and stops
+	asking. Samples can be lost during a download, though not uncounted.
+
 *-q*, *--quiet*
 	Leave out the closing line that says what was written.
 
@@ -106,11 +113,30 @@ stack can therefore be complete and still lack a frame in the middle.
 
 # NAMES
 
-Names come from _.symtab_, _.dynsym_, the debug file with the binary's build id
-under _/usr/lib/debug_, the vDSO and _/proc/kallsyms_. An address outside every
-symbol is shown as _module_+0x_ADDRESS_. That includes PLT stubs, JIT-compiled
-code, BPF programs and the 32-bit vDSO. Inlined code counts toward the function
-that holds it.
+Names come from _.symtab_, _.dynsym_, a separate debug file, MiniDebugInfo
+(_.gnu_debugdata_), the table in programs built by Go 1.18 or later, and the
+vDSO. A PLT stub of a 64-bit program is _name_@plt. C++ and Rust names are
+demangled, without parameters or hash.
+
+A function that has no name is _module_+0x_START_, by its bounds in _.eh_frame_.
+Code outside all known bounds is _module_+0x_ADDRESS_. Neither takes a
+neighbour's name.
+
+The debug file of _DIR_/_FILE_ is sought in these places, under the process's
+root and then under sonde's. _LINK_ is the name in _.gnu_debuglink_.
+
+. /usr/lib/debug/.build-id/_XX_/_REST_.debug
+. _DIR_/_LINK_
+. _DIR_/.debug/_LINK_
+. /usr/lib/debug/_DIR_/_LINK_
+
+It must be a regular file with the binary's build id or, if either has none,
+with the link's checksum. *--debug* shows the files that were passed over.
+
+The kernel, its modules and BPF programs are named from _/proc/kallsyms_, as they
+are at the first sample in the kernel. A BPF program loaded later has no name or,
+if it takes the place of one since unloaded, that one's name. If
+_kernel.kptr_restrict_ is 2, sonde warns and gives addresses.
 
 Binaries are opened within about 50 ms of being mapped, through the process, so
 deleted files and other mount namespaces work. If the process is gone by then

@@ -4,6 +4,7 @@
 #include "cmd/commands.h"
 #include "cmd/options.h"
 #include "cmd/target_options.h"
+#include "elf/debuginfod.h"
 #include "export/profile_files.h"
 #include "os/kernel_version.h"
 #include "probe/sample.h"
@@ -18,6 +19,7 @@
 enum {
     OPTION_CALL_GRAPH = 0x100,
     OPTION_FORCE_STACKS,
+    OPTION_DEBUGINFOD,
 };
 
 struct record_options {
@@ -43,6 +45,8 @@ static const struct argp_option flags[] = {
     {"output", 'o', "FILE",
      .doc = "The recording (default " RECORDING_DEFAULT_PATH "). A name that ends in .folded gets "
             "folded stacks, and the recording keeps its default name"},
+    {"debuginfod", OPTION_DEBUGINFOD,
+     .doc = "Fetch missing debug files from the servers in DEBUGINFOD_URLS"},
     {"quiet", 'q', .doc = "Do not say what was written"},
     {},
 };
@@ -141,6 +145,8 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
         return 0;
     case OPTION_CALL_GRAPH:
         return set_call_graph(&options->sampling, value);
+    case OPTION_DEBUGINFOD:
+        return debuginfod_enable() < 0 ? EINVAL : 0;
     case OPTION_FORCE_STACKS:
         options->force_stacks = true;
         return 0;

@@ -3,7 +3,9 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <string.h>
+#include <sys/mman.h>
 
+#include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -30,11 +32,12 @@ static struct {
     bool timed_out;
 } download;
 
-static bool is_enabled;
+/* In memory shared with forked jobs, so that a dead server costs one wait and one warning. */
+static bool *has_given_up;
 
 static bool load_library(void)
 {
-    void *handle = library.end ? NULL : dlopen(LIBRARY, RTLD_NOW);
+    void *handle = dlopen(LIBRARY, RTLD_NOW);
 
     if (handle && (library.begin = dlsym(handle, "debuginfod_begin")) &&
         (library.set_progressfn = dlsym(handle, "debuginfod_set_progressfn")) &&
@@ -52,13 +55,18 @@ int debuginfod_enable(void)
                                  "sudo drops unless given --preserve-env=DEBUGINFOD_URLS");
     if (!load_library())
         return log_error(ENOENT, "--debuginfod cannot load " LIBRARY "; install libdebuginfod1");
-    is_enabled = true;
+
+    void *shared =
+        mmap(NULL, sizeof(bool), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED)
+        alloc_failed();
+    has_given_up = shared;
     return 0;
 }
 
 bool debuginfod_is_enabled(void)
 {
-    return is_enabled;
+    return has_given_up;
 }
 
 /* The library's own limits are set through the environment, which a traced command inherits. */
@@ -78,7 +86,7 @@ static int is_overdue(struct client *client, long done, long total)
 
 char *debuginfod_fetch(const unsigned char *build_id, size_t build_id_size)
 {
-    struct client *client = !download.timed_out && load_library() ? library.begin() : NULL;
+    struct client *client = has_given_up && !*has_given_up ? library.begin() : NULL;
     char *path = NULL;
 
     if (!client)
@@ -91,9 +99,13 @@ char *debuginfod_fetch(const unsigned char *build_id, size_t build_id_size)
     library.end(client);
     if (result >= 0)
         close(result);
-    else if (download.timed_out)
+    if (result >= 0 || (result == -ENOENT && !download.timed_out))
+        return path;
+
+    *has_given_up = true;
+    if (download.timed_out)
         log_warning("debuginfod is too slow, so it is not asked again; check DEBUGINFOD_URLS");
-    else if (result != -ENOENT)
+    else
         log_with_error(result, "warning: cannot ask debuginfod: %m; check DEBUGINFOD_URLS");
-    return path;
+    return NULL;
 }

@@ -4,7 +4,7 @@
 #include <xxhash.h>
 
 #include "base/log.h"
-#include "elf/symbols.h"
+#include "elf/names.h"
 #include "procs/file_jobs.h"
 #include "unwind/compile.h"
 
@@ -61,7 +61,7 @@ static void make_room_around(struct mapped_file *file)
 static int symbols_in_child(const struct binary *binary, void *context, struct strbuf *reply)
 {
     struct symbol_table table = {};
-    int error = symbols_read(binary, SYSTEM_DEBUG_DIRECTORY, &table);
+    int error = names_read(binary, context, &table);
     uint64_t count = table.symbols.count;
 
     *reply = table.names;
@@ -120,7 +120,8 @@ const struct symbol_table *mapped_file_symbols(struct mapped_file *file)
     if (TAKE_LEAVING(file->symbols_were_read, true))
         return &file->symbols;
 
-    int error = mapped_file_run(file, symbols_in_child, NULL, &reply);
+    struct debug_search search = mapped_file_debug_search(file);
+    int error = mapped_file_run(file, symbols_in_child, &search, &reply);
     int reply_error = take_symbols(file, &reply);
     error = error ?: reply_error;
     if (error && mapped_file_claim_warning(file))

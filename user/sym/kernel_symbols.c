@@ -135,7 +135,8 @@ static void add_functions(struct kernel_symbols *symbols, const line_list *lines
     }
 }
 
-void kernel_symbols_parse(struct kernel_symbols *symbols, char *text, const struct symbol_table *generated)
+void kernel_symbols_parse(struct kernel_symbols *symbols, char *text,
+                          const struct symbol_table *generated)
 {
     line_list lines = {};
     struct line line;

@@ -14,7 +14,8 @@ struct kernel_symbols {
  * Fills an empty set from kallsyms' text, which it cuts into pieces. BPF programs and trampolines
  * are named only where `generated`, which may be NULL, has their bounds.
  */
-void kernel_symbols_parse(struct kernel_symbols *symbols, char *text, const struct symbol_table *generated);
+void kernel_symbols_parse(struct kernel_symbols *symbols, char *text,
+                          const struct symbol_table *generated);
 
 /* The same for the running kernel. Warns if that hides them. */
 void kernel_symbols_read(struct kernel_symbols *symbols);
