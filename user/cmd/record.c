@@ -146,7 +146,7 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
     case OPTION_CALL_GRAPH:
         return set_call_graph(&options->sampling, value);
     case OPTION_DEBUGINFOD:
-        return debuginfod_enable() < 0 ? EINVAL : 0;
+        return debuginfod_enable() < 0 ? ECANCELED : 0;
     case OPTION_FORCE_STACKS:
         options->force_stacks = true;
         return 0;
