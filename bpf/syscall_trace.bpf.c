@@ -198,7 +198,8 @@ int BPF_PROG(syscall_enter, struct pt_regs *regs, long number)
     if (thread->entry_step)
         walk_run(&thread->walk, thread->entry_step, CAPTURED_AT_ENTRY, false);
     if (stack_is_due_at_entry(thread))
-        send_stack(thread, task, thread->walk.record.header.time);
+        send_stack(thread, task, thread->walk.record.header.time,
+                   distance_to_rule(&thread->walk.record));
     barrier();
     thread->phase = PHASE_IN_CALL;
     if (!sweep_needed)
@@ -231,7 +232,7 @@ int BPF_PROG(syscall_exit, struct pt_regs *regs, long result)
     if (walk->record.header.flags & SYSCALL_COMPAT && result_is_error((int)result))
         result = (int)result;
     if (stack_is_due_at_exit(thread, task, result))
-        send_stack(thread, task, walk->record.header.time);
+        send_stack(thread, task, walk->record.header.time, distance_at_exit(&walk->record, regs));
     if (is_killed_in_call(task, result)) {
         send_unfinished_call(thread);
         return 0;

@@ -21,15 +21,47 @@ static __always_inline struct walk *begin_stack(struct thread *thread, struct ta
     return walk;
 }
 
+static __always_inline bool start_stack(struct walk *walk, struct task_struct *task,
+                                        __u64 rule_distance)
+{
+    if (!walk_start(walk, task))
+        return false;
+    walk_push(walk, walk->state.registers[REGISTER_PC]);
+    walk->state.registers[REGISTER_PC] -= rule_distance;
+    return true;
+}
+
+/*
+ * How far before the PC the leaf's unwind rule lies. A call that never returns can end its
+ * function, and the C library ends its rules for clone before the instruction, as the child must
+ * not use them.
+ */
+static __always_inline __u64 distance_to_rule(const struct syscall_record *call)
+{
+    __u32 clone =
+        call->header.flags & SYSCALL_COMPAT ? ARCH_COMPAT_SYSCALL_CLONE : ARCH_SYSCALL_CLONE;
+
+    return call->number == clone || call->number == ARCH_SYSCALL_CLONE3
+               ? ARCH_SYSCALL_INSTRUCTION_BYTES + 1
+               : 1;
+}
+
+/* A return from a signal handler ends wherever the signal came. */
+static __always_inline __u64 distance_at_exit(const struct syscall_record *call,
+                                              const struct pt_regs *regs)
+{
+    return PT_REGS_IP(regs) == call->instruction ? distance_to_rule(call) : 0;
+}
+
 /* Inline, since a walk needs all the nesting that the verifier allows. */
 static __always_inline void send_stack(struct thread *thread, struct task_struct *task,
-                                       __u64 event_time)
+                                       __u64 event_time, __u64 rule_distance)
 {
     struct walk *walk = begin_stack(thread, task, event_time);
 
     if (!walk)
         return;
-    if (walk_user_stack(walk, task) && walk->stack.samples.depth) {
+    if (start_stack(walk, task, rule_distance) && walk_from_state(walk)) {
         __u64 size = walk_seal(walk);
 
         if (!size || bpf_ringbuf_output(&ring, walk->stack_words, size, ring_wakeup_flag()))
@@ -51,7 +83,6 @@ static __always_inline void request_copy(struct walk *walk, struct task_struct *
 
     struct stack_copy *copy = (void *)stack + stack_size;
 
-    walk_push(walk, walk->state.registers[REGISTER_PC]);
     walk_bound_copy(walk);
     __builtin_memcpy(stack, &walk->stack, stack_size);
     stack->header.kind = RECORD_UNFINISHED_STACK;
@@ -71,7 +102,7 @@ static __always_inline void request_stack(struct thread *thread, struct task_str
 
     if (!walk)
         return;
-    if (walk_start(walk, task))
+    if (start_stack(walk, task, 1))
         request_copy(walk, task);
     walk_end(walk);
 }
@@ -107,7 +138,7 @@ static __always_inline bool stack_is_due_at_exit(const struct thread *thread,
     return passes_filter(outcome, timed ? bpf_ktime_get_ns() - call->header.time : 0);
 }
 #else
-#define send_stack(thread, task, event_time) ((void)0)
+#define send_stack(thread, task, event_time, rule_distance) ((void)0)
 #define request_stack(thread, task, event_time) ((void)0)
 #define stack_is_due_at_entry(thread) false
 #define stack_is_due_at_exit(thread, task, result) false

@@ -50,7 +50,7 @@ static __always_inline void send_signal(struct signal_record *record, struct thr
         record->call_time = thread->walk.record.header.time;
     record->instruction = PT_REGS_IP((struct pt_regs *)bpf_task_pt_regs(task));
     if (is_current)
-        send_stack(thread, task, record->header.time);
+        send_stack(thread, task, record->header.time, 0);
     ring_send(record, sizeof(*record), LOSS_EVENTS);
 }
 

@@ -137,7 +137,8 @@ UNWIND_STEP int walk_from_state(struct walk *walk)
     struct raw_stack_record *stack = &walk->stack;
 
     walk->window_address = NO_WINDOW;
-    walk_push(walk, walk->state.registers[REGISTER_PC]);
+    if (stack->samples.depth == stack->kernel_depth) /* or the caller has pushed the leaf */
+        walk_push(walk, walk->state.registers[REGISTER_PC]);
     stack->samples.end = STACK_NOT_WALKED;
     if (unwind_method != UNWIND_NOTHING) {
         walk_find_space(walk);

@@ -51,6 +51,8 @@ def test_threads_signals_vfork_and_execve():
     assert functions_at(lines, "--- SIGUSR1") == outer
     assert functions_at(lines, "close(1001") == ["close_odd", "on_signal", *outer]
     assert functions_at(lines, "close(1000") == ["close_even", "in_thread"]
+    assert functions_at(lines, "rt_sigreturn(") == outer
+    assert functions_at(lines, " clone") == outer
     assert functions_at(lines, "vfork(") == ["spawn", *outer]
     assert functions_at(lines, 'execve("/bin/true"') == ["spawn", *outer]
     assert functions_at(lines, f"{lines[0][:6]}exit_group") == ["_start"]
