@@ -159,6 +159,39 @@ static void go_functions_have_files_and_lines(void **state)
     assert_in_range(line, 100, 200);
 }
 
+/* Go 1.20 changed the magic number, and later versions leave out the address of the code. */
+static void newer_go_tables_are_read(void **state)
+{
+    CLEANUP(binary_free_p) struct binary *old = opened(GO_PROGRAM);
+    CLEANUP(go_table_free) struct go_table table = {};
+    uint64_t module[24] = {};
+    uint32_t span;
+
+    assert_int_equal(go_table_read(old, &table), 0);
+    memcpy(&span, table.functions.at + 8 * table.count, sizeof(span));
+    table.bytes.data[0] = '\xf1';
+    memset(table.bytes.data + 24, 0, 8);
+    for (int is_sound = 0; is_sound <= 1; is_sound++) {
+        CLEANUP(go_table_free) struct go_table newer = {};
+
+        module[20] = 0x500000;
+        module[21] = is_sound ? module[20] + span : 0x500001;
+
+        struct scratch_file bytes = scratch_file_with(table.bytes.data, table.bytes.length);
+        struct scratch_file bounds = scratch_file_with(module, sizeof(module));
+        AUTO_FREE char *command = alloc_printf(
+            "objcopy --add-section .gopclntab=%s --add-section .go.module=%s /bin/true newer",
+            bytes.path, bounds.path);
+
+        shell(command);
+        scratch_file_close(&bytes);
+        scratch_file_close(&bounds);
+        CLEANUP(binary_free_p) struct binary *binary = opened("newer");
+        assert_int_equal(go_table_read(binary, &newer), is_sound ? 0 : -ENOENT);
+        assert_int_equal(newer.text, is_sound ? module[20] : 0);
+    }
+}
+
 static void a_damaged_go_table_costs_only_names(void **state)
 {
     struct generator generator = {{7, 8, 9}};
@@ -229,6 +262,7 @@ int main(void)
         cmocka_unit_test(a_debug_file_is_sought_only_where_it_belongs),
         cmocka_unit_test(damaged_mini_debug_info_is_refused),
         cmocka_unit_test(go_functions_have_files_and_lines),
+        cmocka_unit_test(newer_go_tables_are_read),
         cmocka_unit_test(a_damaged_go_table_costs_only_names),
         cmocka_unit_test(rust_names_and_stubs_are_demangled),
         cmocka_unit_test(damaged_names_stay_bounded),

@@ -13,7 +13,10 @@
 #define MAX_STRING 65536
 /* The index has two 32-bit offsets for each function: of its code, and of its description. */
 #define INDEX_ENTRY_SIZE 8
-#define MAX_TEXT_PADDING 16
+#define MAX_TEXT_PADDING 32
+/* In the runtime's description of a module, two pointers and six slices come first. */
+#define WORDS_BEFORE_CODE_BOUNDS 20
+#define MAX_MODULE_BYTES 4096
 /* How many false headers a search tolerates. */
 #define MAX_CANDIDATES 16
 
@@ -107,18 +110,38 @@ static int search_data(const struct binary *binary, struct go_table *table)
     return -ENOENT;
 }
 
-/* Where the header gives no address, .text's will do if it holds Go's functions and no others. */
-static int find_text(const struct binary *binary, struct go_table *table)
+/* The newest versions keep the address only in the module's description. 0 if that disagrees. */
+static uint64_t text_by_module(const struct binary *binary, const struct go_table *table)
+{
+    size_t word = binary->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
+    CLEANUP(strbuf_free) struct strbuf module = {};
+
+    section_read(binary, ".go.module", MAX_MODULE_BYTES, &module);
+
+    struct cursor bounds =
+        from(cursor_over(module.data, module.length), WORDS_BEFORE_CODE_BOUNDS * word);
+    uint64_t text = cursor_unsigned(&bounds, word) - code_offset(table, 0);
+    uint64_t end = cursor_unsigned(&bounds, word);
+    return !bounds.failed && end - text == code_offset(table, table->count) ? text : 0;
+}
+
+/* The section's address will do if it holds Go's functions and no others. */
+static uint64_t text_by_section(const struct binary *binary, const struct go_table *table)
 {
     GElf_Shdr text;
 
-    if (!section_find(binary, ".text", &text) ||
-        text.sh_size - code_offset(table, table->count) >= MAX_TEXT_PADDING) {
-        table->count = 0;
-        return -ENOENT;
-    }
-    table->text = text.sh_addr;
-    return 0;
+    if (!section_find(binary, ".text", &text))
+        return 0;
+    return text.sh_size - code_offset(table, table->count) <= MAX_TEXT_PADDING ? text.sh_addr : 0;
+}
+
+static int find_text(const struct binary *binary, struct go_table *table)
+{
+    table->text = text_by_module(binary, table) ?: text_by_section(binary, table);
+    if (table->text)
+        return 0;
+    table->count = 0;
+    return -ENOENT;
 }
 
 int go_table_read(const struct binary *binary, struct go_table *table)
