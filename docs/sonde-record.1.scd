@@ -142,6 +142,38 @@ Binaries are opened within about 50 ms of being mapped, through the process, so
 deleted files and other mount namespaces work. If the process is gone by then
 and its path now leads to another file or to none, sonde warns and gives offsets.
 
+# JIT CODE AND INTERPRETERS
+
+Code that a process compiles for itself is named from _/tmp/perf-PID.map_, inside
+the process's root and under its pid in its own namespace. Each line is _START_
+_SIZE_ _NAME_, with the numbers in hexadecimal. The last line that covers an
+address names all its samples. Without one, a frame is *[anon]*+0x_ADDRESS_.
+
+*Node*
+	Run it with *--perf-basic-prof --interpreted-frames-native-stack*.
+
+*Java*
+	Run it with *-XX:+PreserveFramePointer*, without which stacks end in Java
+	code. For names, add *-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit*,
+	or run *jcmd* _PID_ *Compiler.perfmap* before the recording ends. Methods that
+	are not yet compiled show as *Interpreter*.
+
+The map is read when the process exits, when the recording ends, and in between
+for at most 0.1% of the time. To read it after the exit, sonde holds the
+process's _/tmp_ open, so that cannot be unmounted meanwhile. A process that
+exits within about 50 ms of mapping its code gets no names.
+
+A map is not used if it is a link or a special file, belongs neither to the
+process's user nor to root, is older than the process, is larger than 1 GiB, or
+stalls for 3 s. Malformed lines and a last line without a newline are skipped.
+Each process gets one warning at most.
+
+When a runtime with unnamed code has 1% of the samples, *record* and the header
+of *report* give the remedy in a line. They know Node, Java, .NET and LuaJIT, and
+the interpreters of Python, Perl, Ruby, PHP and Lua, of which only the C
+functions are shown. A runtime is recognised by its file's name. Only Node, Java,
+Python and Perl have been run.
+
 # LOSSES
 
 Each CPU has a table of 128 KB. When it is full, samples go to a shared ring of

@@ -24,6 +24,7 @@ static int add_record(struct record_sink *sink, const struct record_header *reco
     int error = files->format ? profile_add(&files->profile, record) : 0;
 
     profile_totals_add(&files->totals, record);
+    runtimes_add(&files->runtimes, record);
     return error ?: files->recording.sink.accept(&files->recording.sink, record);
 }
 
@@ -65,6 +66,10 @@ static int close_files_and_say_so(struct record_sink *sink)
     else if (totals->has_stacks)
         strbuf_printf(&message, ", %.1f%% with complete stacks", profile_percent_complete(totals));
     log_notice("%s", strbuf_string(&message));
+
+    struct runtime_remedies remedies = runtimes_remedies(&files->runtimes);
+    for (size_t i = 0; i < remedies.count; i++)
+        log_notice("%s", remedies.lines[i]);
     return 0;
 }
 
@@ -84,5 +89,6 @@ void profile_files_free(struct profile_files *files)
 {
     recording_writer_free(&files->recording);
     output_close(&files->output);
+    runtimes_free(&files->runtimes);
     profile_free(&files->profile);
 }

@@ -8,6 +8,7 @@ struct profile_files {
     struct record_sink sink;
     struct recording_writer recording;
     struct profile_totals totals;
+    struct runtimes runtimes;
 
     const struct profile_format *format; /* NULL if there is only the recording */
     struct output output;

@@ -59,6 +59,14 @@ static void add_completeness(struct strbuf *out, const struct profile_totals *to
     }
 }
 
+static void add_runtime_remedies(struct strbuf *out, const struct runtimes *runtimes)
+{
+    struct runtime_remedies remedies = runtimes_remedies(runtimes);
+
+    for (size_t i = 0; i < remedies.count; i++)
+        strbuf_printf(out, "# Note: %s\n", remedies.lines[i]);
+}
+
 static void add_header(struct strbuf *out, const struct profile *profile)
 {
     const struct profile_totals *totals = &profile->totals;
@@ -75,6 +83,7 @@ static void add_header(struct strbuf *out, const struct profile *profile)
             seconds, totals->frequency, percent_of(totals->samples, seconds * totals->frequency));
     }
     add_completeness(out, totals);
+    add_runtime_remedies(out, &profile->runtimes);
     strbuf_add_string(out, "#\n");
 }
 

@@ -138,6 +138,7 @@ int profile_add(struct profile *profile, const struct record_header *record)
         return log_error(EBADMSG, "the recording is damaged: it uses a frame or a name that it "
                                   "has not defined; record again");
     profile_totals_add(&profile->totals, record);
+    runtimes_add(&profile->runtimes, record);
     return 0;
 }
 
@@ -153,6 +154,7 @@ void profile_free(struct profile *profile)
     ARRAY_FREE(&profile->places);
     ARRAY_FREE(&profile->texts);
     ARRAY_FREE(&profile->levels);
+    runtimes_free(&profile->runtimes);
     intern_free(&profile->strings);
     intern_free(&profile->recorded_stacks);
     free(profile->expanded_frames);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/intern.h"
+#include "profile/runtimes.h"
 #include "profile/totals.h"
 
 enum frame_kind {
@@ -68,6 +69,7 @@ struct profile_place {
 /* All zeroes is an empty one. Functions, frames and stacks exist after profile_finish(). */
 struct profile {
     struct profile_totals totals;
+    struct runtimes runtimes;
     bool is_partial; /* its recording was cut or damaged */
     ARRAY(struct profile_function) functions;
     ARRAY(struct profile_frame) frames;

@@ -1,5 +1,6 @@
 #include "sym/namer.h"
 
+#include "base/cleanup.h"
 #include "record/build.h"
 #include "unwind/finish.h"
 
@@ -37,7 +38,8 @@ static void name_user_frames(struct namer *namer, const struct raw_stack_record 
             break;
         }
 
-        struct catalog_frame frame = catalog_user_frame(&namer->catalog, mapping, address);
+        struct catalog_frame frame =
+            jit_user_frame(&namer->jit, &namer->catalog, &raw->header, mapping, address);
         frames[i] = frame.id;
         if (frame.is_entry)
             past_entry = i + 1;
@@ -45,6 +47,13 @@ static void name_user_frames(struct namer *namer, const struct raw_stack_record 
     if (past_entry && samples->depth - past_entry <= FRAMES_BEYOND_ENTRY &&
         samples->end != STACK_NOT_WALKED)
         samples->end = STACK_COMPLETE;
+}
+
+static int send_definitions(struct namer *namer)
+{
+    struct strbuf *records = &namer->catalog.definitions;
+
+    return record_send_all(records->data, TAKE_LEAVING(records->length, 0), namer->next);
 }
 
 static int send_named(struct namer *namer, const struct raw_stack_record *raw)
@@ -60,10 +69,7 @@ static int send_named(struct namer *namer, const struct raw_stack_record *raw)
 
     stack.header.kind = RECORD_STACK;
     record_append(records, &stack, sizeof(stack), frames, stack.samples.depth * sizeof(*frames));
-
-    int error = record_send_all(records->data, records->length, namer->next);
-    records->length = 0;
-    return error;
+    return send_definitions(namer);
 }
 
 static const struct unwind_table *find_table(struct table_finder *finder, uint64_t address,
@@ -99,12 +105,15 @@ static int accept_record(struct record_sink *sink, const struct record_header *r
         return send_named(namer, (const void *)record);
     if (record->kind == RECORD_UNFINISHED_STACK)
         return finish_and_send(namer, (const void *)record);
+    jit_observe(&namer->jit, record);
     if (processes_apply(&namer->processes, record))
         return 0;
+    if (record->kind == RECORD_SLICE)
+        jit_end_slice(&namer->jit, &namer->catalog, &namer->processes, (const void *)record);
     /* Not up to its end, since the next slice's first samples may be a moment older than that. */
     if (record->kind == RECORD_SLICE)
         processes_forget(&namer->processes, ((const struct slice_record *)record)->start);
-    return namer->next->accept(namer->next, record);
+    return send_definitions(namer) ?: namer->next->accept(namer->next, record);
 }
 
 static int start_next(struct record_sink *sink)
@@ -119,7 +128,10 @@ static int flush_next(struct record_sink *sink)
 
 static int finish_next(struct record_sink *sink)
 {
-    return sink_step(namer_of(sink)->next, finish);
+    struct namer *namer = namer_of(sink);
+
+    jit_finish(&namer->jit, &namer->catalog);
+    return send_definitions(namer) ?: sink_step(namer->next, finish);
 }
 
 static bool next_is_congested(struct record_sink *sink)
@@ -144,5 +156,6 @@ void namer_init(struct namer *namer, struct record_sink *next)
 void namer_free(struct namer *namer)
 {
     processes_free(&namer->processes);
+    jit_free(&namer->jit);
     catalog_free(&namer->catalog);
 }

@@ -7,12 +7,14 @@
 #include "procs/processes.h"
 #include "record/sink.h"
 #include "sym/catalog.h"
+#include "sym/jit.h"
 
 struct namer {
     struct record_sink sink;
     struct record_sink *next;
     struct processes processes;
     struct catalog catalog;
+    struct jit jit;
 };
 
 void namer_init(struct namer *namer, struct record_sink *next);

@@ -1,0 +1,31 @@
+/*
+ * Frames in code that a process compiled for itself. They are defined without names, and named
+ * whenever its map has been read, which may be only after it has exited.
+ */
+#pragma once
+
+#include "procs/processes.h"
+#include "sym/catalog.h"
+
+/* All zeroes is an empty one. */
+struct jit {
+    ARRAY(struct jit_process *) all;
+    struct idmap latest_by_pid;
+    uint64_t serials;
+    uint64_t next_reading;
+};
+
+/* Takes any record, to learn of processes while they live. */
+void jit_observe(struct jit *jit, const struct record_header *record);
+
+/* Stands in for catalog_user_frame(). `sample` gives the process and the time. */
+struct catalog_frame jit_user_frame(struct jit *jit, struct catalog *catalog,
+                                    const struct record_header *sample,
+                                    const struct mapping *mapping, uint64_t address);
+
+/* These two add names to the catalog's definitions. */
+void jit_end_slice(struct jit *jit, struct catalog *catalog, const struct processes *processes,
+                   const struct slice_record *slice);
+void jit_finish(struct jit *jit, struct catalog *catalog);
+
+void jit_free(struct jit *jit);
