@@ -320,7 +320,7 @@ def test_an_output_that_cannot_be_written_stops_the_command_from_running(path, c
 
 def test_a_disk_that_fills_midway_leaves_a_readable_start():
     def limit_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (30000, 30000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
 
     result = sonde("record", BURN, "wander", 200, status=1, preexec_fn=limit_files)
     assert_one_line(result, "sonde.data", "incomplete")
