@@ -16,6 +16,7 @@ enum unwind_kind {
     UNWIND_SIGNAL,      /* the same, and the caller was interrupted rather than calling */
     UNWIND_OUTERMOST,   /* there is no caller */
     UNWIND_UNSUPPORTED, /* it is described in a way that no rule can hold */
+    UNWIND_UNTIL_FRAMED, /* by register in a leaf that has set up no frame; else by frame pointer */
 };
 
 /* The caller's registers that a walk recovers, from the lowest in a usual frame to the highest. */

@@ -178,6 +178,16 @@ UNWIND_STEP int walk_assume_frame_pointer(struct walk *walk)
     return WALK_GOES_ON;
 }
 
+/* Whether the code was interrupted with the frame pointer still, or again, its caller's. */
+UNWIND_INLINE int walk_is_frameless(const struct walk *walk)
+{
+    const struct unwind_state *state = &walk->state;
+
+    return state->was_interrupted &&
+           state->registers[REGISTER_FP] + 2ULL * state->word_size !=
+               state->registers[REGISTER_SP] + walk->step.rule.cfa_offset;
+}
+
 /* A signal handler returns to the very start of its trampoline, which nothing has called. */
 UNWIND_INLINE void walk_mark_as_not_called(struct walk *walk)
 {
@@ -206,6 +216,11 @@ UNWIND_STEP int walk_to_caller(struct walk *walk)
         return STACK_UNSUPPORTED_RULE;
     case UNWIND_SIGNAL:
         walk_mark_as_not_called(walk);
+        break;
+    case UNWIND_UNTIL_FRAMED:
+        walk->step.rule.kind = UNWIND_BY_REGISTER;
+        if (!walk_is_frameless(walk))
+            end = walk_assume_frame_pointer(walk);
         break;
     case UNWIND_NO_RULE:
         end = walk_assume_frame_pointer(walk);

@@ -4,6 +4,7 @@
 
 #define ENCODING_FORMAT 0x0f
 #define LENGTH_IS_64_BIT 0xffffffff
+#define DEBUG_FRAME_MAX (512U << 20)
 #define AUGMENTATION_MAX 16
 /* They are run again for each entry. Compilers write under ten. */
 #define INITIAL_INSTRUCTIONS_MAX 256
@@ -53,22 +54,71 @@ static uint64_t read_pointer(struct cursor *cursor, uint8_t encoding, uint64_t h
     return read_encoded(cursor, encoding) + (base == DW_EH_PE_pcrel ? here : 0);
 }
 
-static struct eh_frame find_by_section(const struct binary *binary)
+static Elf_Scn *section_named(const struct binary *binary, const char *wanted, GElf_Shdr *header)
 {
-    GElf_Shdr header;
     size_t names;
 
     if (elf_getshdrstrndx(binary->elf, &names) < 0)
-        return (struct eh_frame){};
+        return NULL;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));) {
         const char *name =
-            gelf_getshdr(section, &header) ? elf_strptr(binary->elf, names, header.sh_name) : NULL;
+            gelf_getshdr(section, header) ? elf_strptr(binary->elf, names, header->sh_name) : NULL;
 
-        if (name && strcmp(name, ".eh_frame") == 0)
-            return (struct eh_frame){binary_bytes_at(binary, header.sh_addr, header.sh_size),
-                                     header.sh_addr};
+        if (name && strcmp(name, wanted) == 0)
+            return section;
     }
-    return (struct eh_frame){};
+    return NULL;
+}
+
+static struct eh_frame find_by_section(const struct binary *binary)
+{
+    GElf_Shdr header;
+
+    if (!section_named(binary, ".eh_frame", &header))
+        return (struct eh_frame){};
+    return (struct eh_frame){binary_bytes_at(binary, header.sh_addr, header.sh_size),
+                             header.sh_addr};
+}
+
+/* The older compression: "ZLIB", then the size in big-endian. It fails if it was done before. */
+static void inflate_gnu(Elf_Scn *section)
+{
+    Elf_Data *data = elf_getdata(section, NULL);
+    struct cursor bytes = data && data->d_buf ? cursor_over(data->d_buf, data->d_size) : (struct cursor){};
+
+    cursor_take(&bytes, strlen("ZLIB"));
+    if (__builtin_bswap64(cursor_u64(&bytes)) <= DEBUG_FRAME_MAX)
+        elf_compress_gnu(section, 0, 0);
+}
+
+struct eh_frame debug_frame_of(const struct binary *binary)
+{
+    GElf_Shdr header;
+    GElf_Chdr packed;
+    Elf_Scn *plain = section_named(binary, ".debug_frame", &header);
+    Elf_Scn *section = plain ?: section_named(binary, ".zdebug_frame", &header);
+
+    if (!section || header.sh_size > DEBUG_FRAME_MAX)
+        return (struct eh_frame){};
+    if (!plain)
+        inflate_gnu(section);
+    else if ((header.sh_flags & SHF_COMPRESSED) &&
+             (!gelf_getchdr(section, &packed) || packed.ch_size > DEBUG_FRAME_MAX ||
+              elf_compress(section, 0, 0) < 0))
+        return (struct eh_frame){};
+
+    Elf_Data *data = elf_getdata(section, NULL);
+    if (!data || !data->d_buf)
+        return (struct eh_frame){};
+    return (struct eh_frame){cursor_over(data->d_buf, data->d_size), .is_debug_frame = true};
+}
+
+bool has_go_code(const struct binary *binary)
+{
+    GElf_Shdr header;
+
+    return section_named(binary, ".go.buildinfo", &header) ||
+           section_named(binary, ".gopclntab", &header);
 }
 
 /* The index gives no size, so this runs to the segment's end and relies on the terminator. */
@@ -133,28 +183,47 @@ static bool read_augmentation(const char *letters, struct cursor data, struct co
     return !data.failed;
 }
 
-static bool read_common(struct cursor body, struct common *common)
+/* Reads the field that tells a CIE from an FDE. For an FDE, gives the offset of its CIE. */
+static bool read_link(const struct eh_frame *frame, uint64_t entry_at, struct cursor *body,
+                      uint64_t *common_at)
 {
-    uint32_t id = cursor_u32(&body);
+    size_t link_at = offset_of(frame, body);
+    bool is_wide = frame->is_debug_frame && link_at - entry_at > sizeof(uint32_t);
+    uint64_t link = is_wide ? cursor_u64(body) : cursor_u32(body);
+
+    *common_at = frame->is_debug_frame ? link : link_at - link;
+    return link != (!frame->is_debug_frame ? 0 : is_wide ? UINT64_MAX : UINT32_MAX);
+}
+
+static bool read_common(const struct eh_frame *frame, uint64_t offset, struct common *common)
+{
+    struct cursor body = body_at(frame, offset);
+
+    if (!body.left || read_link(frame, offset, &body, &offset))
+        return false;
+
     uint8_t version = cursor_u8(&body);
     struct cursor window = cursor_over(body.at, LESSER(body.left, AUGMENTATION_MAX));
     const char *letters = cursor_string(&window);
 
     *common = (struct common){DW_EH_PE_absptr};
-    if (!letters || id != 0 || (version != 1 && version != 3))
+    if (!letters || (version != 1 && version != 3 && version != 4))
         return false;
-    if (*letters && *letters != 'z')
+    if (*letters && *letters != 'z' && strcmp(letters, "S") != 0)
         return false;
 
     cursor_string(&body);
-    common->has_augmentation = *letters;
+    if (version == 4 && cursor_u16(&body) != sizeof(uint64_t)) /* address and segment sizes */
+        return false;
+    common->has_augmentation = *letters == 'z';
+    common->is_signal_frame = *letters == 'S';
     common->code_factor = cursor_uleb128(&body);
     common->data_factor = cursor_sleb128(&body);
     if (version == 1) /* the return address's column */
         cursor_u8(&body);
     else
         cursor_uleb128(&body);
-    if (*letters &&
+    if (common->has_augmentation &&
         !read_augmentation(letters + 1, cursor_slice(&body, cursor_uleb128(&body)), common))
         return false;
     common->instructions = body;
@@ -164,12 +233,11 @@ static bool read_common(struct cursor body, struct common *common)
 bool eh_frame_next(struct eh_frame *frame, struct frame_entry *entry)
 {
     for (struct cursor body; (body = body_at(frame, frame->next)).left;) {
-        size_t offset = offset_of(frame, &body);
+        uint64_t entry_at = frame->next, common_at;
         struct common common;
 
-        frame->next = offset + body.left;
-        uint32_t to_common = cursor_u32(&body);
-        if (!to_common || !read_common(body_at(frame, offset - to_common), &common))
+        frame->next = offset_of(frame, &body) + body.left;
+        if (!read_link(frame, entry_at, &body, &common_at) || !read_common(frame, common_at, &common))
             continue;
 
         entry->start =

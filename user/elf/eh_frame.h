@@ -7,6 +7,7 @@ struct eh_frame {
     struct cursor bytes;
     uint64_t address;
     size_t next; /* the offset of the entry to read next */
+    bool is_debug_frame;
 };
 
 struct frame_entry {
@@ -20,6 +21,12 @@ struct frame_entry {
 
 /* Finds it by its section or, failing that, through PT_GNU_EH_FRAME. Empty if there is none. */
 struct eh_frame eh_frame_of(const struct binary *binary);
+
+/* The same entries in .debug_frame's dialect. Empty if there is none, or it is above 512 MiB. */
+struct eh_frame debug_frame_of(const struct binary *binary);
+
+/* Go's toolchain describes frames in its own way. */
+bool has_go_code(const struct binary *binary);
 
 /* Reads the next entry that describes code, passing over any that it cannot understand. */
 bool eh_frame_next(struct eh_frame *frame, struct frame_entry *entry);

@@ -16,7 +16,17 @@ struct pages {
 
 static uint32_t number_of(struct table_builder *builder, const struct unwind_rule *rule)
 {
-    return intern(&builder->rules, rule, sizeof(*rule));
+    struct unwind_rule kept = *rule;
+
+    if (builder->prefers_frame_pointers && kept.kind == UNWIND_BY_REGISTER &&
+        kept.cfa_register == REGISTER_SP) {
+        kept.kind = UNWIND_UNTIL_FRAMED;
+        kept.saved_place[SAVED_SPARE_FP] = PLACE_LOST;
+        kept.saved_at[SAVED_SPARE_FP] = 0;
+        kept.saved_place[SAVED_FP] = PLACE_IN_REGISTER;
+        kept.saved_at[SAVED_FP] = REGISTER_FP;
+    }
+    return intern(&builder->rules, &kept, sizeof(kept));
 }
 
 void table_begin_function(struct table_builder *builder, uint64_t start, uint64_t size)
@@ -73,12 +83,19 @@ static int by_start(const void *left, const void *right)
     return COMPARE(a->start, b->start) ?: COMPARE(a->first_row, b->first_row);
 }
 
+void table_sort_functions(struct table_builder *builder)
+{
+    for (size_t i = 1; i < builder->functions.count; i++)
+        if (by_start(&builder->functions.items[i - 1], &builder->functions.items[i]) > 0)
+            return ARRAY_SORT(&builder->functions, by_start);
+}
+
 static void fill_pages(struct table_builder *builder, struct pages *pages)
 {
     const uint32_t no_rule = number_of(builder, &(struct unwind_rule){});
     uint32_t end = 0;
 
-    ARRAY_SORT(&builder->functions, by_start);
+    table_sort_functions(builder);
     pages->first_page = builder->functions.items[0].start / PAGE_BYTES;
     pages->rule = no_rule;
     ARRAY_FOREACH (function, &builder->functions) {

@@ -31,6 +31,7 @@ struct table_builder {
     ARRAY(struct table_function) functions;
     ARRAY(struct table_row) rows;
     struct interner rules;
+    bool prefers_frame_pointers; /* makes rules by the stack pointer UNWIND_UNTIL_FRAMED */
     bool is_too_large;
 };
 
@@ -39,6 +40,9 @@ void table_begin_function(struct table_builder *builder, uint64_t start, uint64_
 
 /* The rule holds from this far into the latest function. It replaces one at the same place. */
 void table_add_rule(struct table_builder *builder, uint64_t from, const struct unwind_rule *rule);
+
+/* By start. Add no rule afterwards, until another function has begun. */
+void table_sort_functions(struct table_builder *builder);
 
 /* Empties the builder. Fails with -EFBIG, and leaves the table empty, past the limits. */
 int table_finish(struct table_builder *builder, struct unwind_table *table);
