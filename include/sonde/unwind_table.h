@@ -10,12 +10,12 @@
 
 /* How to find the caller's stack pointer, which DWARF calls the CFA. */
 enum unwind_kind {
-    UNWIND_NO_RULE,     /* nothing describes this code */
-    UNWIND_BY_REGISTER, /* register + offset */
-    UNWIND_BY_MEMORY,   /* the word at register + offset, plus the addend */
-    UNWIND_SIGNAL,      /* the same, and the caller was interrupted rather than calling */
-    UNWIND_OUTERMOST,   /* there is no caller */
-    UNWIND_UNSUPPORTED, /* it is described in a way that no rule can hold */
+    UNWIND_NO_RULE,      /* nothing describes this code */
+    UNWIND_BY_REGISTER,  /* register + offset */
+    UNWIND_BY_MEMORY,    /* the word at register + offset, plus the addend */
+    UNWIND_SIGNAL,       /* the same, and the caller was interrupted rather than calling */
+    UNWIND_OUTERMOST,    /* there is no caller */
+    UNWIND_UNSUPPORTED,  /* it is described in a way that no rule can hold */
     UNWIND_UNTIL_FRAMED, /* by register in a leaf that has set up no frame; else by frame pointer */
 };
 

@@ -183,9 +183,8 @@ UNWIND_INLINE int walk_is_frameless(const struct walk *walk)
 {
     const struct unwind_state *state = &walk->state;
 
-    return state->was_interrupted &&
-           state->registers[REGISTER_FP] + 2ULL * state->word_size !=
-               state->registers[REGISTER_SP] + walk->step.rule.cfa_offset;
+    return state->was_interrupted && state->registers[REGISTER_FP] + 2ULL * state->word_size !=
+                                         state->registers[REGISTER_SP] + walk->step.rule.cfa_offset;
 }
 
 /* A signal handler returns to the very start of its trampoline, which nothing has called. */

@@ -54,71 +54,21 @@ static uint64_t read_pointer(struct cursor *cursor, uint8_t encoding, uint64_t h
     return read_encoded(cursor, encoding) + (base == DW_EH_PE_pcrel ? here : 0);
 }
 
-static Elf_Scn *section_named(const struct binary *binary, const char *wanted, GElf_Shdr *header)
-{
-    size_t names;
-
-    if (elf_getshdrstrndx(binary->elf, &names) < 0)
-        return NULL;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));) {
-        const char *name =
-            gelf_getshdr(section, header) ? elf_strptr(binary->elf, names, header->sh_name) : NULL;
-
-        if (name && strcmp(name, wanted) == 0)
-            return section;
-    }
-    return NULL;
-}
-
 static struct eh_frame find_by_section(const struct binary *binary)
 {
     GElf_Shdr header;
 
-    if (!section_named(binary, ".eh_frame", &header))
+    if (!section_find(binary, ".eh_frame", &header))
         return (struct eh_frame){};
     return (struct eh_frame){binary_bytes_at(binary, header.sh_addr, header.sh_size),
                              header.sh_addr};
 }
 
-/* The older compression: "ZLIB", then the size in big-endian. It fails if it was done before. */
-static void inflate_gnu(Elf_Scn *section)
+struct eh_frame debug_frame_of(const struct binary *binary, struct strbuf *storage)
 {
-    Elf_Data *data = elf_getdata(section, NULL);
-    struct cursor bytes = data && data->d_buf ? cursor_over(data->d_buf, data->d_size) : (struct cursor){};
-
-    cursor_take(&bytes, strlen("ZLIB"));
-    if (__builtin_bswap64(cursor_u64(&bytes)) <= DEBUG_FRAME_MAX)
-        elf_compress_gnu(section, 0, 0);
-}
-
-struct eh_frame debug_frame_of(const struct binary *binary)
-{
-    GElf_Shdr header;
-    GElf_Chdr packed;
-    Elf_Scn *plain = section_named(binary, ".debug_frame", &header);
-    Elf_Scn *section = plain ?: section_named(binary, ".zdebug_frame", &header);
-
-    if (!section || header.sh_size > DEBUG_FRAME_MAX)
+    if (section_read(binary, ".debug_frame", DEBUG_FRAME_MAX, storage) < 0)
         return (struct eh_frame){};
-    if (!plain)
-        inflate_gnu(section);
-    else if ((header.sh_flags & SHF_COMPRESSED) &&
-             (!gelf_getchdr(section, &packed) || packed.ch_size > DEBUG_FRAME_MAX ||
-              elf_compress(section, 0, 0) < 0))
-        return (struct eh_frame){};
-
-    Elf_Data *data = elf_getdata(section, NULL);
-    if (!data || !data->d_buf)
-        return (struct eh_frame){};
-    return (struct eh_frame){cursor_over(data->d_buf, data->d_size), .is_debug_frame = true};
-}
-
-bool has_go_code(const struct binary *binary)
-{
-    GElf_Shdr header;
-
-    return section_named(binary, ".go.buildinfo", &header) ||
-           section_named(binary, ".gopclntab", &header);
+    return (struct eh_frame){cursor_over(storage->data, storage->length), .is_debug_frame = true};
 }
 
 /* The index gives no size, so this runs to the segment's end and relies on the terminator. */
@@ -237,7 +187,8 @@ bool eh_frame_next(struct eh_frame *frame, struct frame_entry *entry)
         struct common common;
 
         frame->next = offset_of(frame, &body) + body.left;
-        if (!read_link(frame, entry_at, &body, &common_at) || !read_common(frame, common_at, &common))
+        if (!read_link(frame, entry_at, &body, &common_at) ||
+            !read_common(frame, common_at, &common))
             continue;
 
         entry->start =

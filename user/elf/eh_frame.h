@@ -1,7 +1,7 @@
 /* The entries of .eh_frame. Stripping leaves it, and compilers describe each function there. */
 #pragma once
 
-#include "elf/binary.h"
+#include "elf/section.h"
 
 struct eh_frame {
     struct cursor bytes;
@@ -23,10 +23,7 @@ struct frame_entry {
 struct eh_frame eh_frame_of(const struct binary *binary);
 
 /* The same entries in .debug_frame's dialect. Empty if there is none, or it is above 512 MiB. */
-struct eh_frame debug_frame_of(const struct binary *binary);
-
-/* Go's toolchain describes frames in its own way. */
-bool has_go_code(const struct binary *binary);
+struct eh_frame debug_frame_of(const struct binary *binary, struct strbuf *storage);
 
 /* Reads the next entry that describes code, passing over any that it cannot understand. */
 bool eh_frame_next(struct eh_frame *frame, struct frame_entry *entry);

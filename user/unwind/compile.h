@@ -1,7 +1,7 @@
 /* Turns all that a binary says about its frames into one table. */
 #pragma once
 
-#include "elf/binary.h"
+#include "elf/debug_file.h"
 #include "unwind/table.h"
 
 /*
@@ -9,3 +9,6 @@
  * -EBADMSG if some of it was malformed, and the table then holds the rest; or -EFBIG.
  */
 int unwind_compile(const struct binary *binary, struct unwind_table *table);
+/* The same, with more places to look for a debug file that holds .debug_frame. */
+int unwind_compile_searching(const struct binary *binary, const struct debug_search *search,
+                             struct unwind_table *table);

@@ -14,7 +14,7 @@ struct mark {
     bool is_inside : 1; /* of an instruction */
     bool is_called : 1;
     bool may_dispatch : 1; /* a jump to a computed address */
-    bool follows_end : 1; /* the first code after a jump, a return or a call, and any padding */
+    bool follows_end : 1;  /* the first code after a jump, a return or a call, and any padding */
 };
 
 struct path {
@@ -85,7 +85,8 @@ static void read_gaps(struct deriver *deriver, const struct binary *binary, cons
     for (size_t i = 0; i < deriver->starts.count; i++) {
         const struct gap *gap = &deriver->gaps.list.items[i];
 
-        if (pread(binary->fd, deriver->bytes + deriver->starts.items[i], gap->size, gap->offset) < 0)
+        if (pread(binary->fd, deriver->bytes + deriver->starts.items[i], gap->size, gap->offset) <
+            0)
             break;
     }
 }
@@ -112,7 +113,9 @@ static void survey(struct deriver *deriver, const struct gap *gap)
             continue;
 
         start.mark[at].follows_end = has_ended;
-        start.mark[at].may_dispatch = instruction.flow == FLOW_JUMP && (instruction.operand == OPERAND_REGISTER || instruction.operand == OPERAND_COMPUTED);
+        start.mark[at].may_dispatch =
+            instruction.flow == FLOW_JUMP &&
+            (instruction.operand == OPERAND_REGISTER || instruction.operand == OPERAND_COMPUTED);
         has_ended = instruction.flow != FLOW_NEXT && instruction.flow != FLOW_BRANCH;
         if (instruction.flow == FLOW_CALL && instruction.operand == OPERAND_ADDRESS) {
             struct mark *callee = place_of(deriver, instruction.target).mark;
