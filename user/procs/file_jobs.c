@@ -259,7 +259,7 @@ struct debug_search mapped_file_debug_search(const struct mapped_file *file)
     };
 }
 
-int file_run_alone(struct mapped_file *file, binary_job job, struct strbuf *reply)
+int file_run_alone(struct mapped_file *file, binary_job job, void *context, struct strbuf *reply)
 {
-    return run_reading(&(struct reading){file, job}, file, true, reply);
+    return run_reading(&(struct reading){file, job, context}, file, true, reply);
 }

@@ -12,7 +12,7 @@ void file_open(struct mapped_file *file, const struct mapping_record *mapping,
 bool file_was_rewritten(struct mapped_file *file);
 
 /* As mapped_file_run(), for a job that reads no other file. */
-int file_run_alone(struct mapped_file *file, binary_job job, struct strbuf *reply);
+int file_run_alone(struct mapped_file *file, binary_job job, void *context, struct strbuf *reply);
 
 /* Drops the least recently used tables, but not those of `spared`, until the rest fit. */
 void file_tables_shed(struct mapped_files *files, size_t max_bytes,

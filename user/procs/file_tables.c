@@ -134,7 +134,7 @@ const struct symbol_table *mapped_file_symbols(struct mapped_file *file)
 static int unwind_table_in_child(const struct binary *binary, void *context, struct strbuf *reply)
 {
     struct unwind_table table = {};
-    int error = unwind_compile(binary, &table);
+    int error = unwind_compile(binary, context, &table);
     size_t size = table.count * sizeof(*table.cells);
 
     *reply = (struct strbuf){(char *)table.cells, size, size};
@@ -153,7 +153,10 @@ const struct unwind_table *mapped_file_unwind_table(struct mapped_file *file)
     if (TAKE_LEAVING(file->unwind_table_was_compiled, true))
         return table->count ? table : NULL;
 
-    int error = file_run_alone(file, unwind_table_in_child, &reply);
+    struct debug_search search = mapped_file_debug_search(file);
+    search.debuginfod = false; /* samples are waiting */
+
+    int error = file_run_alone(file, unwind_table_in_child, &search, &reply);
     if (error && mapped_file_claim_warning(file))
         log_warning("cannot read all the unwind tables of %s, so stacks may end there: %s",
                     file->path, error == -EBADMSG ? "they are malformed" : strerror(abs(error)));

@@ -57,8 +57,8 @@ static bool fill_gaps(const struct binary *binary, const struct debug_search *se
     return is_sound;
 }
 
-int unwind_compile_searching(const struct binary *binary, const struct debug_search *search,
-                             struct unwind_table *table)
+int unwind_compile(const struct binary *binary, const struct debug_search *search,
+                   struct unwind_table *table)
 {
     struct table_builder builder = {};
     bool is_sound = true;
@@ -69,9 +69,4 @@ int unwind_compile_searching(const struct binary *binary, const struct debug_sea
         is_sound &= builder.is_too_large || fill_gaps(binary, search, &builder);
     }
     return table_finish(&builder, table) ?: is_sound ? 0 : -EBADMSG;
-}
-
-int unwind_compile(const struct binary *binary, struct unwind_table *table)
-{
-    return unwind_compile_searching(binary, &(struct debug_search){}, table);
 }

@@ -8,7 +8,5 @@
  * The table is empty if nothing describes the code, or the code is not this architecture's. Returns
  * -EBADMSG if some of it was malformed, and the table then holds the rest; or -EFBIG.
  */
-int unwind_compile(const struct binary *binary, struct unwind_table *table);
-/* The same, with more places to look for a debug file that holds .debug_frame. */
-int unwind_compile_searching(const struct binary *binary, const struct debug_search *search,
-                             struct unwind_table *table);
+int unwind_compile(const struct binary *binary, const struct debug_search *search,
+                   struct unwind_table *table);

@@ -10,9 +10,10 @@
 
 struct mark {
     uint32_t shape; /* one more than its number; 0 until a trial gets here */
-    uint32_t trial : 28;
+    uint32_t trial : 27;
     bool is_inside : 1; /* of an instruction */
     bool is_called : 1;
+    bool never_returns : 1;
     bool may_dispatch : 1; /* a jump to a computed address */
     bool follows_end : 1;  /* the first code after a jump, a return or a call, and any padding */
 };
@@ -22,11 +23,17 @@ struct path {
     struct frame_shape shape;
 };
 
+struct call {
+    struct mark *callee;
+    const struct mark *next; /* past any padding */
+};
+
 struct deriver {
     struct gaps gaps;
     ARRAY(size_t) starts; /* of each gap, in the next two */
     unsigned char *bytes;
     struct mark *marks;
+    ARRAY(struct call) calls;
     struct interner shapes;
     int64_t steps_left;
 
@@ -95,6 +102,7 @@ static void read_gaps(struct deriver *deriver, const struct binary *binary, cons
 static void survey(struct deriver *deriver, const struct gap *gap)
 {
     struct place start = place_of(deriver, gap->address);
+    struct mark *callee = NULL;
     bool has_ended = true;
 
     for (struct cursor code = start.code; code.left;) {
@@ -112,14 +120,15 @@ static void survey(struct deriver *deriver, const struct gap *gap)
         if (has_ended && instruction_is_padding(&instruction))
             continue;
 
+        if (callee)
+            ARRAY_PUSH(&deriver->calls, {TAKE(callee), &start.mark[at]});
         start.mark[at].follows_end = has_ended;
         start.mark[at].may_dispatch =
             instruction.flow == FLOW_JUMP &&
             (instruction.operand == OPERAND_REGISTER || instruction.operand == OPERAND_COMPUTED);
         has_ended = instruction.flow != FLOW_NEXT && instruction.flow != FLOW_BRANCH;
         if (instruction.flow == FLOW_CALL && instruction.operand == OPERAND_ADDRESS) {
-            struct mark *callee = place_of(deriver, instruction.target).mark;
-
+            callee = place_of(deriver, instruction.target).mark;
             if (callee)
                 callee->is_called = true;
         }
@@ -165,9 +174,13 @@ static bool note_transfer(struct deriver *deriver, const struct instruction *ins
         return shape->sp_depth == shape_on_entry.sp_depth;
     }
     if (instruction->flow == FLOW_CALL) {
+        const struct mark *callee = instruction->operand == OPERAND_ADDRESS
+                                        ? place_of(deriver, instruction->target).mark
+                                        : NULL;
+
         *(shape_is_aligned(shape) ? &evidence->has_aligned_call : &evidence->has_unaligned_call) =
             true;
-        if (!shape->is_outermost)
+        if (!shape->is_outermost && !(callee && callee->never_returns))
             ARRAY_PUSH(&deriver->after_calls, {instruction->address + instruction->length, *shape});
     } else if (instruction->operand == OPERAND_ADDRESS) {
         ARRAY_PUSH(&deriver->branches, {instruction->target, *shape});
@@ -242,6 +255,13 @@ static bool follow_piece(struct deriver *deriver, struct path first, bool is_aft
     return holds;
 }
 
+/* The middle of a function, taken for an entry, would agree with the next function's entry. */
+static bool may_confirm_falsely(const struct deriver *deriver, const struct path *after_call)
+{
+    return !deriver->evidence.is_confirmed && deriver->is_guess &&
+           agree(&after_call->shape, &shape_on_entry);
+}
+
 enum assumption {
     ASSUME_KNOWN,    /* it is called, or is the program's entry */
     ASSUME_FUNCTION, /* reached through a pointer, or from elsewhere */
@@ -261,7 +281,8 @@ static bool try_from(struct deriver *deriver, uint64_t address, const struct fra
         return false;
     /* A call may never return, so what follows it may fail alone. */
     for (size_t i = 0; i < deriver->after_calls.count; i++)
-        follow_piece(deriver, deriver->after_calls.items[i], true);
+        if (!may_confirm_falsely(deriver, &deriver->after_calls.items[i]))
+            follow_piece(deriver, deriver->after_calls.items[i], true);
 
     if (assumption == ASSUME_KNOWN || evidence->is_confirmed ||
         (assumption == ASSUME_FUNCTION && evidence->has_aligned_call &&
@@ -336,6 +357,8 @@ void derive_rules(const struct binary *binary, const struct gaps *gaps,
     read_gaps(&deriver, binary, gaps);
     ARRAY_FOREACH (gap, &deriver.gaps.list)
         survey(&deriver, gap);
+    ARRAY_FOREACH (call, &deriver.calls)
+        call->callee->never_returns |= call->next->is_called;
     /* A library's entry may be any code, but that fails the trial by returning. */
     try_from(&deriver, binary->header.e_entry, &(struct frame_shape){.is_outermost = true},
              ASSUME_KNOWN);
@@ -348,6 +371,7 @@ void derive_rules(const struct binary *binary, const struct gaps *gaps,
 
     gaps_free(&deriver.gaps);
     ARRAY_FREE(&deriver.starts);
+    ARRAY_FREE(&deriver.calls);
     free(deriver.bytes);
     free(deriver.marks);
     intern_free(&deriver.shapes);

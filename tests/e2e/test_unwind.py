@@ -1,0 +1,173 @@
+"""Stacks through code without frame pointers, and through code without unwind tables."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD, ROOT, VM, program, run, sonde
+from profiles import folded, header_number, samples_in
+
+CASES = program("unwind_cases")
+TIME = 1000 if VM else 150
+GO_SOURCE = """package main
+var sink int
+//go:noinline
+func leaf() { for i := 0; i < 1000; i++ { sink += i } }
+//go:noinline
+func middle() { for i := 0; i < 1000; i++ { leaf() } }
+func main() { for i := 0; i < 200; i++ { middle() } }
+"""
+
+
+def record(*command, **options):
+    sonde("record", *command, **options)
+    return folded()
+
+
+def share(stacks, frame):
+    return samples_in(stacks, frame) / stacks.total()
+
+
+def assert_complete(stacks, *chain):
+    """Every sample in the chain's last function has the chain, and reaches its thread's entry."""
+    assert samples_in(stacks, *chain) == samples_in(stacks, chain[-1]) > 0, stacks
+    assert not [stack for stack in stacks if "[incomplete]" in stack and chain[-1] in stack]
+
+
+def assert_nearly_all_complete(stacks):
+    """A sample or two may fall inside execve or exit, where there is no stack."""
+    broken = {stack: count for stack, count in stacks.items() if "[incomplete]" in stack
+              and not any(re.search("execve|do_exit", frame) for frame in stack)}
+    assert sum(broken.values()) <= stacks.total() / 100, broken
+
+
+def build(compiler, *flags):
+    run(compiler, "-D_GNU_SOURCE", "-O2", "-fomit-frame-pointer", "-pthread", *flags,
+        ROOT / "tests/programs/unwind_cases.c", "-o", "cases")
+    return "./cases"
+
+
+@pytest.mark.parametrize("case, chain", [
+    pytest.param("plain", ("main", "recurse", "spin", "leaf"), marks=pytest.mark.vm),
+    ("deep", ("main", *["recurse"] * 700, "spin", "leaf")),
+    ("thread", ("start_thread", "in_thread", "spin", "leaf")),
+    ("orphan", ("start_thread", "in_thread", "spin", "leaf")),
+    ("realigned", ("main", "realigned", "spin", "leaf")),
+    ("vfork", ("main", "vforked", "spin", "leaf")),
+    ("kernel", ("main", "in_library", "getppid")),
+    ("vdso", ("main", "in_library")),
+    ("plt", ("main", "in_library")),
+    ("dlopen", ("main", "loading")),
+])
+def test_a_hard_frame_is_walked(case, chain):
+    stacks = record(CASES, case, TIME)
+    assert_complete(stacks, *chain)
+    assert_nearly_all_complete(stacks)
+
+
+@pytest.mark.vm
+@pytest.mark.parametrize("case", ["signal", "altstack"])
+def test_a_signal_handler_leads_to_the_interrupted_code(case):
+    stacks = record(CASES, case, 2 * TIME)
+    assert samples_in(stacks, "main", "signalled") > 0
+    # Until the kernel has the tables there is only a copy, which holds one of the two stacks.
+    assert all("signalled" in stack or (case == "altstack" and "[incomplete]" in stack)
+               for stack in stacks if "handler" in stack)
+    assert share(stacks, "signalled") > 0.5
+
+
+def test_the_lazy_resolver_leads_to_its_caller():
+    stacks = record(CASES, "plt", TIME, env={**os.environ, "LD_BIND_NOT": "1"})
+    assert share(stacks, "_dl_fixup") > 0.2
+    assert_complete(stacks, "main", "in_library")
+    assert_nearly_all_complete(stacks)
+
+
+def test_copies_alone_give_the_same_stacks():
+    assert_complete(record("--call-graph", "dwarf", CASES, "deep", TIME),
+                    "main", *["recurse"] * 700, "spin", "leaf")
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("linker", ["bfd", "gold", "lld"])
+def test_each_linkers_stubs_lead_to_their_caller(compiler, linker):
+    stacks = record(build(compiler, f"-fuse-ld={linker}"), "plt", TIME)
+    assert_complete(stacks, "main", "in_library")
+    assert_nearly_all_complete(stacks)
+    assert not any(stack[-2] == "main" and stack[-1] != "in_library" and count > 1
+                   for stack, count in stacks.items())
+
+
+@pytest.mark.parametrize("toolchain", [
+    "gcc -static", "musl-gcc", "musl-gcc -static", "gcc -fno-asynchronous-unwind-tables",
+    "musl-gcc -static -fno-asynchronous-unwind-tables -s"])
+def test_static_musl_and_undescribed_programs_are_complete(toolchain):
+    binary = build(*toolchain.split())
+    for case, caller in ("signal", "signalled"), ("thread", "in_thread"), ("vdso", "in_library"):
+        stacks = record(binary, case, TIME)
+        assert_nearly_all_complete(stacks)
+        assert toolchain.endswith("-s") or share(stacks, caller) > 0.8, stacks
+
+
+@pytest.mark.parametrize("where", ["none", "zlib", "zlib-gnu", "separate"])
+def test_debug_frame_describes_what_instructions_do_not(where):
+    # The frame's size passes through a register, so only the table gives it.
+    Path("a.s").write_text("""
+        .cfi_sections .debug_frame
+        .globl main; .type main, @function
+        main: .cfi_startproc
+        mov $24, %eax; sub %rax, %rsp; .cfi_def_cfa_offset 32
+        .rept 200; push %rax; .cfi_adjust_cfa_offset 8; pop %rax; .cfi_adjust_cfa_offset -8; .endr
+        mov $200000000, %ecx
+        1: dec %ecx; jnz 1b
+        xor %edi, %edi; call exit@PLT
+        .cfi_endproc; .size main, . - main
+        .section .note.GNU-stack, "", @progbits
+    """)
+    run("gcc", "a.s", "-o", "a")
+    if where == "separate":
+        run("objcopy", "--only-keep-debug", "a", "a.debug")
+        run("objcopy", "--strip-debug", "--add-gnu-debuglink=a.debug", "a")
+    else:
+        run("objcopy", f"--compress-debug-sections={where}", "a")
+    assert_complete(record("./a"), "__libc_start_call_main", "main")
+
+
+@pytest.mark.parametrize("flags", ["", "-w"])
+def test_a_go_leaf_without_a_frame_keeps_its_caller(flags):
+    Path("a.go").write_text(GO_SOURCE)
+    run("go", "build", f"-ldflags={flags}", "a.go",
+        env={**os.environ, "GOCACHE": os.path.abspath("cache")})
+    assert_complete(record("./a"), "runtime.main", "main.main", "main.middle", "main.leaf")
+
+
+def test_many_distinct_stacks_lose_no_weight():
+    stacks = record("-F", 20000, CASES, "distinct", 3000)
+    report = sonde("report").stdout
+    assert header_number(report, "Samples:") == stacks.total()
+    assert header_number(report, "CPU time:") >= 2.9
+    assert samples_in(stacks, "main", "distinct", *["branch"] * 21) > 0.9 * stacks.total()
+
+
+@pytest.mark.parametrize("command", [
+    ("/usr/bin/python3", "-c", "import json\nfor i in range(60000): json.loads(json.dumps([i]))"),
+    ("sqlite3", ":memory:", "with recursive n(i) as (select 1 union all select i + 1 from n "
+                            "limit 500000) select count(distinct i * 7 % 9973) from n"),
+    ("gcc", "-D_GNU_SOURCE", "-O2", "-c", ROOT / "tests/programs/unwind_cases.c"),
+], ids=["python3", "sqlite3", "gcc"])
+def test_packaged_programs_are_complete(command):
+    stacks = record("-F", 4000, *command)
+    assert stacks.total() > 20
+    assert_nearly_all_complete(stacks)
+
+
+def test_the_walks_functions_have_small_frames():
+    """From 64 bytes, some kernels give a function a stack that a preempted uprobe would share."""
+    listing = run("llvm-objdump", "-d", BUILD / "bpf/sample.bpf.o").stdout
+    bodies = dict(re.findall(r"<(walk_\w+)>:\n(.*?)(?=^\w+ <(?!LBB)|\Z)", listing, re.S | re.M))
+    assert "walk_to_caller" in bodies
+    for name, body in bodies.items():
+        depths = re.findall(r"r10 - (\w+)", body) + re.findall(r"= r10\n.*\+= -(\w+)", body)
+        assert max((int(depth, 0) for depth in depths), default=0) <= 48, name
