@@ -42,8 +42,10 @@ command only sets how long the run lasts.
 	Record stacks. Unlike in perf, this is the default.
 
 *--call-graph* _MODE_
-	*fp* walks frame pointers, and is the default. *none* records only the
-	sampled address and reads none of the target's memory.
+	*tables* walks unwind tables in the kernel, and is the default. *dwarf*
+	copies the stack with every sample and walks the copy, which costs more.
+	*fp* walks frame pointers only. *none* records only the sampled address
+	and reads none of the target's memory.
 
 *--force-stacks*
 	Walk user stacks on Linux 5.19, 6.0, 6.1 before 6.1.36, 6.2, or 6.3
@@ -98,18 +100,18 @@ alternative.
 
 # STACKS
 
-User stacks are walked by frame pointers, up to 1,024 frames, in 64-bit and
-32-bit programs. Build with *-fno-omit-frame-pointer*. Most distributions'
-packages lack frame pointers: their sampled functions are right, but their
-stacks end early.
+User stacks are walked by unwind tables, up to 1,024 frames, so programs need no
+frame pointers. The tables come from _.eh_frame_, then from _.debug_frame_ in the
+binary or its debug file. For code that neither describes, such as musl's, sonde
+derives them from the instructions, for up to 4 MiB of code in each binary.
 
-A stack is complete if it reaches the code that began its thread: *\_start*, or
-the C library's caller of *main* or of a thread's function. sonde knows these by
-name, so with a stripped C library its debug symbols must be installed
-(_libc6-dbg_ on Debian). Every other stack is marked incomplete, with the reason.
+Other code is walked by frame pointers: 32-bit programs, JIT-compiled code and
+most Go frames. Frame pointers skip the caller of a function that has not set up
+a frame, so such a stack can be complete and still lack a frame in the middle.
 
-Frame pointers skip the caller of any function that has not set up a frame. A
-stack can therefore be complete and still lack a frame in the middle.
+A stack is complete if it reaches the code that began its thread. Every other
+stack is marked incomplete, with the reason. Until the kernel has a process's
+tables, a stack ends at a signal handler that runs on an alternate stack.
 
 # NAMES
 
