@@ -152,7 +152,9 @@ _SIZE_ _NAME_, with the numbers in hexadecimal. The last line that covers an
 address names all its samples. Without one, a frame is *[anon]*+0x_ADDRESS_.
 
 *Node*
-	Run it with *--perf-basic-prof --interpreted-frames-native-stack*.
+	Run it with *--perf-basic-prof --interpreted-frames-native-stack*. If node
+	is stripped, the map also names V8's builtins, for every process that runs
+	that file.
 
 *Java*
 	Run it with *-XX:+PreserveFramePointer*, without which stacks end in Java

@@ -95,7 +95,8 @@ def test_an_unfit_map_costs_its_names_and_one_warning(preparation, phrase):
 def test_node_has_names_and_complete_stacks():
     messages, report = record_runtime("node", "--perf-basic-prof", "--no-logfile-per-isolate",
                                       "--logfile=/dev/null", "-e", JAVASCRIPT)
-    assert share_with(folded(), "inner") > 0.5
+    stacks = folded()
+    assert share_with(stacks, "inner") > 0.5 and share_with(stacks, "JSEntry") > 0.5
     assert header_number(report, "Complete stacks:") > 95
     assert "no names" not in messages + report
 

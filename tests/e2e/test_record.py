@@ -320,9 +320,10 @@ def test_an_output_that_cannot_be_written_stops_the_command_from_running(path, c
 
 def test_a_disk_that_fills_midway_leaves_a_readable_start():
     def limit_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20000, 20000))
 
-    result = sonde("record", BURN, "wander", 200, status=1, preexec_fn=limit_files)
+    result = sonde("record", "-F", 9999, BURN, "wander", 400 * LONGER, status=1,
+                   preexec_fn=limit_files)
     assert_one_line(result, "sonde.data", "incomplete")
     assert "cut short" in sonde("report").stderr
 

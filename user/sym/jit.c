@@ -17,6 +17,7 @@ struct jit_frame {
     uint64_t address;
     uint32_t id;
     uint32_t name_checksum; /* of the name that it was last given, or 0 */
+    bool in_file;
 };
 
 /* One program's time under a pid. Its samples may arrive up to a slice after its end. */
@@ -35,13 +36,17 @@ struct naming {
     struct catalog *catalog;
 };
 
+static bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
 /* Not the kernel's own pages, such as [vsyscall] and [uprobes]. .NET maps its code from a memfd. */
 static bool may_hold_jit_code(const char *path, uint64_t inode)
 {
     if (inode)
-        return strncmp(path, "/memfd:doublemapper", strlen("/memfd:doublemapper")) == 0;
-    return *path != '[' || strncmp(path, "[anon", strlen("[anon")) == 0 ||
-           strcmp(path, "[heap]") == 0;
+        return starts_with(path, "/memfd:doublemapper");
+    return *path != '[' || starts_with(path, "[anon") || strcmp(path, "[heap]") == 0;
 }
 
 static struct jit_process *process_at(struct jit *jit, const struct record_header *record)
@@ -93,21 +98,50 @@ void jit_observe(struct jit *jit, const struct record_header *record)
         replace_program(jit, record);
 }
 
+/* Frames are numbered in order, so each is kept once. */
+static void keep_frame(struct jit_process *process, struct jit_frame frame)
+{
+    if (frame.id < process->first_unseen_id || process->map.directory < 0)
+        return;
+    ARRAY_PUSH(&process->frames, frame);
+    process->first_unseen_id = frame.id + 1;
+}
+
+/* V8's builtins lie in node's own file. Where that is stripped, only the map names them. */
+static bool may_be_builtin(const struct mapping *mapping, uint64_t address)
+{
+    struct mapped_file *file = mapping->file;
+    const char *name = basename(file->path);
+    uint64_t place = address - mapping->start + mapping->offset;
+
+    if ((strcmp(name, "node") != 0 && !starts_with(name, "libnode.so")) || !file->binary ||
+        !binary_offset_to_address(file->binary, place, &place))
+        return false;
+
+    const struct symbol_table *symbols = mapped_file_symbols(file);
+    const struct symbol *symbol = symbol_table_find(symbols, place);
+    return !symbol || !*symbol_name(symbols, symbol);
+}
+
 struct catalog_frame jit_user_frame(struct jit *jit, struct catalog *catalog,
                                     const struct record_header *sample,
                                     const struct mapping *mapping, uint64_t address)
 {
-    if (!mapping || !may_hold_jit_code(mapping->file->path, mapping->file->inode))
-        return catalog_user_frame(catalog, mapping, address);
+    struct catalog_frame frame;
 
-    struct jit_process *process = process_at(jit, sample);
-    struct catalog_frame frame =
-        catalog_user_frame(catalog, &(struct mapping){.file = &process->code}, address);
+    if (mapping && may_hold_jit_code(mapping->file->path, mapping->file->inode)) {
+        struct jit_process *process = process_at(jit, sample);
 
-    if (frame.id >= process->first_unseen_id && process->map.directory >= 0) {
-        ARRAY_PUSH(&process->frames, {address, frame.id});
-        process->first_unseen_id = frame.id + 1;
+        frame = catalog_user_frame(catalog, &(struct mapping){.file = &process->code}, address);
+        keep_frame(process, (struct jit_frame){address, frame.id});
+        return frame;
     }
+
+    struct jit_process *latest = idmap_get(&jit->latest_by_pid, sample->pid);
+    frame = catalog_user_frame(catalog, mapping, address);
+    if (mapping && latest && frame.id >= latest->first_unseen_id &&
+        may_be_builtin(mapping, address))
+        keep_frame(process_at(jit, sample), (struct jit_frame){address, frame.id, .in_file = true});
     return frame;
 }
 
@@ -124,6 +158,10 @@ static void name_frame(const struct jit_name *name, void *context)
     struct jit_frame *frame = &naming->process->frames.items[name->index];
     uint32_t checksum = crc32(0, (const Bytef *)name->name, strlen(name->name)) | 1;
 
+    /* Other processes share that frame. */
+    if (frame->in_file && !starts_with(name->name, "Builtin:") &&
+        !starts_with(name->name, "BytecodeHandler:"))
+        return;
     /* A function that was compiled several times is still one, so its address is left out. */
     if (TAKE_LEAVING(frame->name_checksum, checksum) != checksum)
         catalog_name_frame(naming->catalog, frame->id, name->name, 0, 0);
