@@ -135,9 +135,9 @@ root and then under sonde's. _LINK_ is the name in _.gnu_debuglink_.
 It must be a regular file with the binary's build id or, if either has none,
 with the link's checksum. *--debug* shows the files that were passed over.
 
-The kernel, its modules and BPF programs are named from _/proc/kallsyms_, as they
-are at the first sample in the kernel. A BPF program loaded later has no name or,
-if it takes the place of one since unloaded, that one's name. If
+The kernel and its modules are named from _/proc/kallsyms_. A BPF program is named
+if it is still loaded at the end of the slice. An address keeps its first name,
+even if another BPF program later takes that place. If
 _kernel.kptr_restrict_ is 2, sonde warns and gives addresses.
 
 Binaries are opened within about 50 ms of being mapped, through the process, so

@@ -210,13 +210,19 @@ def test_debuginfod_needs_a_server():
 
 @pytest.mark.vm
 @pytest.mark.vm_only
-def test_modules_and_bpf_programs_are_named():
+def test_kernel_modules_are_named():
     # The guest reads the checkout through 9p, which is a module.
-    script = f"for i in $(seq 30); do cat {BURN}; done > /dev/null; exec {program('burn_bpf')} 3000"
+    script = f"for i in $(seq 30); do cat {BURN}; done > /dev/null"
     sonde("record", "sh", "-c", script)
     named = {(row.module, row.symbol) for row in rows()}
     assert any(module == "[9pnet]" and symbol.startswith("p9_") for module, symbol in named)
-    assert any(module == "[bpf]" and symbol.endswith("_burner") for module, symbol in named)
+
+
+@pytest.mark.vm
+def test_a_bpf_program_loaded_during_the_recording_is_named():
+    script = "dd if=/dev/zero of=/dev/null count=20000; sleep 1.2; exec $0 1500"
+    sonde("record", "sh", "-c", script, program("burn_bpf"))
+    assert hottest("[bpf]").endswith("_burner")
 
 
 @pytest.mark.vm

@@ -83,7 +83,7 @@ static bool try_path(struct hunt *hunt, int root, bool is_linked, const char *fo
     va_start(arguments, format);
     strbuf_vprintf(&path, format, arguments);
     va_end(arguments);
-    if (open_under(root, strbuf_string(&path), &candidate) < 0)
+    if (open_under(root, strbuf_string(&path), &candidate) < 0 || !candidate)
         return false;
     if (matches(hunt, candidate, is_linked))
         hunt->found = TAKE(candidate);

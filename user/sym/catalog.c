@@ -68,6 +68,7 @@ struct catalog_frame catalog_kernel_frame(struct catalog *catalog, uint64_t addr
     if (!catalog->kernel_was_read)
         kernel_symbols_read(&catalog->kernel);
     catalog->kernel_was_read = true;
+    kernel_symbols_update(&catalog->kernel, address);
 
     const struct symbol *range = symbol_table_find(modules, address);
     if (number(&catalog->modules, (struct key){SOURCE_KERNEL, range ? range->address : 0}, &module))

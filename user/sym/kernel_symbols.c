@@ -1,11 +1,14 @@
 #include "sym/kernel_symbols.h"
 
 #include <bpf/bpf.h>
+#include <endian.h>
+#include <inttypes.h>
 
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "os/procfs.h"
 
+#define BPF_MODULE_NAME "[bpf]"
 #define SMALLEST_PAGE 4096
 /* The verifier's limit for one program. */
 #define MAX_BPF_FUNCTIONS 256
@@ -71,7 +74,7 @@ static bool is_generated(const struct line *line)
 {
     static const char builtin[] = "[__builtin__";
 
-    return strcmp(line->module, "[bpf]") == 0 ||
+    return strcmp(line->module, BPF_MODULE_NAME) == 0 ||
            strncmp(line->module, builtin, strlen(builtin)) == 0;
 }
 
@@ -96,7 +99,8 @@ static void add_function(struct kernel_symbols *symbols, const struct line *line
 
     symbol_table_add(&symbols->functions, line->address, end - line->address, line->name,
                      strlen(line->name), strspn(line->name, "_"));
-    if (last && last->address + last->size >= line->address &&
+    /* Each BPF function keeps a range of its own, since it can be replaced alone. */
+    if (last && !is_generated(line) && last->address + last->size >= line->address &&
         strcmp(symbol_name(modules, last), line->module) == 0)
         last->size = end - last->address;
     else
@@ -164,13 +168,19 @@ static void add_program_bounds(int fd, struct symbol_table *bounds)
 
     if (bpf_obj_get_info_by_fd(fd, &info, &(__u32){sizeof(info)}) < 0)
         return;
+
+    uint64_t tag;
+    memcpy(&tag, info.tag, sizeof(tag));
+    AUTO_FREE char *name =
+        alloc_printf("bpf_prog_%016" PRIx64 "%s%s", be64toh(tag), *info.name ? "_" : "", info.name);
     for (size_t i = 0; i < LESSER(info.nr_jited_ksyms, MAX_BPF_FUNCTIONS); i++)
-        symbol_table_add_unnamed(bounds, addresses[i], sizes[i]);
+        symbol_table_add(bounds, addresses[i], sizes[i], name, strlen(name), 0);
 }
 
-static void read_bpf_bounds(struct symbol_table *bounds)
+/* Ids count up, so each call reads the programs that were loaded since the last. */
+static void read_bpf_bounds(uint32_t *last_id, struct symbol_table *bounds)
 {
-    for (__u32 id = 0; bpf_prog_get_next_id(id, &id) == 0;) {
+    for (__u32 id; bpf_prog_get_next_id(*last_id, &id) == 0; *last_id = id) {
         AUTO_CLOSE int fd = bpf_prog_get_fd_by_id(id);
 
         if (fd >= 0)
@@ -184,12 +194,43 @@ void kernel_symbols_read(struct kernel_symbols *symbols)
     CLEANUP(strbuf_free) struct strbuf text = {};
     CLEANUP(symbol_table_free) struct symbol_table generated = {};
 
-    read_bpf_bounds(&generated);
+    read_bpf_bounds(&symbols->last_bpf_id, &generated);
     if (procfs_read(&text, "/proc/kallsyms") == 0)
         kernel_symbols_parse(symbols, text.data, &generated);
     if (!symbols->functions.symbols.count)
         log_warning("/proc/kallsyms gives no addresses, so kernel functions have no names; run as "
                     "root, with kernel.kptr_restrict below 2");
+}
+
+/* What lay there before has been unloaded. */
+static void replace_range(struct symbol_table *table, const struct symbol *range, const char *name)
+{
+    size_t kept = 0;
+
+    ARRAY_FOREACH (old, &table->symbols)
+        if (old->address >= range->address + range->size ||
+            old->address + old->size <= range->address)
+            table->symbols.items[kept++] = *old;
+    table->symbols.count = kept;
+    symbol_table_add(table, range->address, range->size, name, strlen(name), 0);
+}
+
+void kernel_symbols_update(struct kernel_symbols *symbols, uint64_t address)
+{
+    const struct symbol *module = symbol_table_find(&symbols->modules, address);
+    CLEANUP(symbol_table_free) struct symbol_table loaded = {};
+
+    if (module && strcmp(symbol_name(&symbols->modules, module), BPF_MODULE_NAME) != 0)
+        return;
+    read_bpf_bounds(&symbols->last_bpf_id, &loaded);
+    if (!loaded.symbols.count)
+        return;
+    ARRAY_FOREACH (function, &loaded.symbols) {
+        replace_range(&symbols->functions, function, symbol_name(&loaded, function));
+        replace_range(&symbols->modules, function, BPF_MODULE_NAME);
+    }
+    symbol_table_sort(&symbols->functions);
+    symbol_table_sort(&symbols->modules);
 }
 
 void kernel_symbols_free(struct kernel_symbols *symbols)

@@ -8,6 +8,7 @@
 struct kernel_symbols {
     struct symbol_table functions;
     struct symbol_table modules; /* the same ranges joined, and named "[module]" */
+    uint32_t last_bpf_id;
 };
 
 /*
@@ -19,5 +20,8 @@ void kernel_symbols_parse(struct kernel_symbols *symbols, char *text,
 
 /* The same for the running kernel. Warns if that hides them. */
 void kernel_symbols_read(struct kernel_symbols *symbols);
+
+/* Call it before a search. If the address may be in a BPF program, it adds those loaded since. */
+void kernel_symbols_update(struct kernel_symbols *symbols, uint64_t address);
 
 void kernel_symbols_free(struct kernel_symbols *symbols);
