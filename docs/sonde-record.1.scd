@@ -47,6 +47,13 @@ command only sets how long the run lasts.
 	*fp* walks frame pointers only. *none* records only the sampled address
 	and reads none of the target's memory.
 
+*--off-cpu*
+	Weigh each stack by the time that its thread was blocked in it. See *TIME
+	OFF THE CPU*.
+
+*--wall*
+	Weigh each stack by all the time spent in it: running, runnable and blocked.
+
 *--force-stacks*
 	Walk user stacks on Linux 5.19, 6.0, 6.1 before 6.1.36, 6.2, or 6.3
 	before 6.3.10. There, reading user memory from a sampling interrupt can
@@ -112,6 +119,43 @@ a frame, so such a stack can be complete and still lack a frame in the middle.
 A stack is complete if it reaches the code that began its thread. Every other
 stack is marked incomplete, with the reason. Until the kernel has a process's
 tables, a stack ends at a signal handler that runs on an alternate stack.
+
+# TIME OFF THE CPU
+
+*--off-cpu* and *--wall* follow the scheduler, and take a thread's stack each
+time that it leaves a CPU. Their cost therefore grows with the target's rate of
+context switches, which *-F* does not lower. Folded values are microseconds, and
+the report's header gives the time in each state. Times are summed over threads,
+so an idle thread weighs as much as a busy one.
+
+These frames stand for no code:
+
+*[blocked]*
+	The leaf of a stack in which the thread slept, until it was woken.
+
+*[runnable]*
+	The leaf of a stack in which it waited for a CPU, after it was woken or
+	preempted. Only with *--wall*.
+
+*[not sampled]*
+	Running time for which there is no sample; raise *-F*.
+
+*[no stack]*
+	A wait whose stack is unknown: that of a new thread before it first runs, or
+	of one that woke while sonde was attaching.
+
+With *--wall*, a thread's stacks add up to the time for which it was observed:
+from the attach or its birth to the end or its exit. Running time is measured at
+each switch, and so includes interrupts. It is shared among the thread's
+*cpu-clock* samples of the same second, each of which stands for at most two
+periods.
+
+A thread that is already blocked is neither stopped nor woken. Its stack is
+walked in a copy of up to 256 KiB, by unwind tables even with *--call-graph fp*.
+As in _/proc/PID/stack_, its kernel stack lacks the scheduler's own functions. A
+long wait is written once a second, so a recording that is cut short holds all
+but its last second. Time that is lost is reported in microseconds. Kernel
+threads and io_uring's workers that are already running are left out.
 
 # NAMES
 

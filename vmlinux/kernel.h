@@ -51,6 +51,10 @@ struct bpf_dynptr {
     __u64 opaque[2];
 } __attribute__((aligned(8)));
 
+struct bpf_iter_meta {
+    struct seq_file *seq;
+};
+
 struct bpf_iter__task {
     struct bpf_iter_meta *meta;
     struct task_struct *task;

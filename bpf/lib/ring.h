@@ -42,10 +42,13 @@ static __noinline bool ring_send_loss(__u32 reason)
     return true;
 }
 
-/* Sends a record, or counts its loss under `reason`. */
-static __always_inline void ring_send(void *record, __u64 size, enum loss_reason reason)
+/* Sends a record, or counts its loss under `reason` and returns false. */
+static __always_inline bool ring_send(void *record, __u64 size, enum loss_reason reason)
 {
     if ((losses[reason] && !ring_send_loss(reason)) ||
-        bpf_ringbuf_output(&ring, record, size, ring_wakeup_flag()))
+        bpf_ringbuf_output(&ring, record, size, ring_wakeup_flag())) {
         count_loss(reason);
+        return false;
+    }
+    return true;
 }

@@ -88,7 +88,8 @@ static __always_inline bool add_to_table(struct stack_table *table, struct raw_s
     return true;
 }
 
-/* Counts the walk's stack. The caller stays on its CPU. One that interrupts another spills. */
+/* Counts the walk's stack. The caller stays on its CPU. One that interrupts another spills.
+ * Returns false if it was lost. */
 __noinline int stack_table_add(struct walk *walk)
 {
     __u32 cpu = bpf_get_smp_processor_id();
@@ -103,7 +104,5 @@ __noinline int stack_table_add(struct walk *walk)
                                 &walk->stack, size);
         __sync_lock_test_and_set(&tables->busy, 0);
     }
-    if (!is_added)
-        ring_send(&walk->stack, size, LOSS_SAMPLES);
-    return 0;
+    return is_added || ring_send(&walk->stack, size, LOSS_SAMPLES);
 }

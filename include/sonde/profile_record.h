@@ -38,6 +38,43 @@ struct sampling_record {
     char event[];
 };
 
+/* What views show of a stack. Never renumbered. */
+enum value_unit {
+    UNIT_SAMPLES = 0,     /* its count */
+    UNIT_EVENTS = 1,      /* its weight, here and below */
+    UNIT_NANOSECONDS = 2, /* of its thread's time */
+};
+
+enum run_state {
+    STATE_RUNNING = 0,
+    STATE_RUNNABLE = 1, /* it waited for a CPU */
+    STATE_BLOCKED = 2,
+    RUN_STATE_COUNT,
+};
+
+/* Without one, the values are samples of running threads. It comes before the first stack. */
+struct values_record {
+    struct record_header header;
+    __u32 unit;
+    __u32 states; /* a bit for each state that is recorded */
+};
+
+/* The flags of a stack's header hold its thread's state. */
+#define STACK_STATE_SHIFT 8
+#define STACK_STATE_MASK 3
+
+static inline __u16 stack_flags_for(enum run_state state)
+{
+    return state << STACK_STATE_SHIFT;
+}
+
+static inline enum run_state stack_state(const struct record_header *stack)
+{
+    __u32 state = stack->flags >> STACK_STATE_SHIFT & STACK_STATE_MASK;
+
+    return state < RUN_STATE_COUNT ? state : STATE_BLOCKED;
+}
+
 /* Closes a slice: the stacks since the last such record were sampled from `start` to its time. */
 struct slice_record {
     struct record_header header;
@@ -86,7 +123,7 @@ struct raw_stack_record {
     struct stack_samples samples;
     __u64 generation; /* changes whenever the process's executable mappings do */
     __u32 kernel_depth;
-    __u32 reserved;
+    __u32 variant;     /* keeps apart equal stacks that must not be summed */
     __u64 addresses[]; /* leaf first, so the kernel's come first; see raw_stack_code_at() */
 };
 
@@ -107,6 +144,7 @@ enum module_kind {
     MODULE_KERNEL = 2,  /* addresses are as sampled, here and below */
     MODULE_JIT = 3,     /* executable memory with no file */
     MODULE_UNKNOWN = 4, /* no mapping is known */
+    MODULE_LABEL = 5,   /* its frames are words of sonde's, such as [blocked], and no code */
 };
 
 struct module_record {

@@ -7,9 +7,11 @@
 #include "elf/debuginfod.h"
 #include "export/profile_files.h"
 #include "os/kernel_version.h"
+#include "probe/off_cpu.h"
 #include "probe/sample.h"
 #include "run/run.h"
 #include "sym/namer.h"
+#include "sym/time_ledger.h"
 
 /* Not a round number, so that sampling does not fall in step with the target's timers. */
 #define DEFAULT_FREQUENCY 999
@@ -20,6 +22,8 @@ enum {
     OPTION_CALL_GRAPH = 0x100,
     OPTION_FORCE_STACKS,
     OPTION_DEBUGINFOD,
+    OPTION_OFF_CPU,
+    OPTION_WALL,
 };
 
 struct record_options {
@@ -27,6 +31,7 @@ struct record_options {
     struct sample_settings sampling;
     const char *path;
     bool force_stacks;
+    bool off_cpu, wall;
     bool quiet;
 };
 
@@ -37,6 +42,8 @@ static const struct argp_option flags[] = {
     {"call-graph", OPTION_CALL_GRAPH, "MODE",
      .doc = "tables walks unwind tables in the kernel (default); dwarf walks copies of the stack; "
             "fp walks frame pointers; none records only the sampled address"},
+    {"off-cpu", OPTION_OFF_CPU, .doc = "Weigh stacks by the time that they were blocked"},
+    {"wall", OPTION_WALL, .doc = "Weigh stacks by all their time: running, runnable and blocked"},
     {"force-stacks", OPTION_FORCE_STACKS,
      .doc = "Walk user stacks even on a kernel version that this can lock up"},
     {"all-cpus", 'a', .doc = "The same as --all"},
@@ -76,7 +83,6 @@ static const struct refused_flag refused[] = {
     {'W', "weight", NO_SAMPLE_FIELDS},
     {'I', "intr-regs", NO_SAMPLE_FIELDS},
     {'R', "raw-samples", NO_SAMPLE_FIELDS},
-    {0, "off-cpu", "sonde samples only running threads; `sonde strace -c` sums time in syscalls"},
     {0, "all-user", "both kernel and user code are sampled; the report marks them [k] and [.]"},
     {0, "all-kernel", "both kernel and user code are sampled; the report marks them [k] and [.]"},
     {0, "switch-output", "a run writes one file; repeat it with --duration"},
@@ -147,6 +153,12 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
         return set_call_graph(&options->sampling, value);
     case OPTION_DEBUGINFOD:
         return debuginfod_enable() < 0 ? ECANCELED : 0;
+    case OPTION_OFF_CPU:
+        options->off_cpu = true;
+        return 0;
+    case OPTION_WALL:
+        options->wall = true;
+        return 0;
     case OPTION_FORCE_STACKS:
         options->force_stacks = true;
         return 0;
@@ -160,6 +172,11 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
     case 'o':
         return set_path(options, value);
     case ARGP_KEY_END:
+        if (options->off_cpu && options->wall)
+            return options_reject("--off-cpu does not go with --wall, which includes it; give one");
+        if ((options->off_cpu || options->wall) && options->sampling.event)
+            return options_reject("-e does not go with --off-cpu or --wall, which measure time; "
+                                  "leave it out");
         if (options->run.target.follow != FOLLOW_CHILDREN &&
             target_takes_cpus(&options->run.target))
             return options_reject(
@@ -195,6 +212,21 @@ static bool is_safe_to_sample(const struct record_options *options)
     return false;
 }
 
+static int record_time(struct record_options *options, struct namer *namer)
+{
+    struct off_cpu_settings settings = {options->wall, options->sampling.frequency,
+                                        options->sampling.unwind};
+    CLEANUP(time_ledger_free) struct time_ledger ledger;
+
+    time_ledger_init(&ledger, &namer->catalog, namer->next);
+    namer->next = &ledger.sink;
+
+    int status = run_observe(&options->run, off_cpu_probe_new(&settings, &options->run.target),
+                             &namer->sink);
+    namer->next = ledger.next;
+    return status;
+}
+
 static int record(struct record_options *options)
 {
     if (!target_takes_cpus(&options->run.target) && target_reduce_to_pids(&options->run.target))
@@ -206,6 +238,8 @@ static int record(struct record_options *options)
     profile_files_init(&files, options->path, options->quiet);
     namer_init(&namer, &files.sink);
     options->sampling.unwind.processes = &namer.processes;
+    if (options->off_cpu || options->wall)
+        return record_time(options, &namer);
     return run_observe(&options->run, sample_probe_new(&options->sampling, &options->run.target),
                        &namer.sink);
 }

@@ -60,10 +60,14 @@ static int close_files_and_say_so(struct record_sink *sink)
     strbuf_printf(&message, "wrote %s", files->recording.output.path);
     if (files->format)
         strbuf_printf(&message, " and %s", files->output.path);
-    strbuf_printf(&message, ": %" PRIu64 " samples of %s", totals->samples, totals->event);
-    if (!totals->samples)
+    strbuf_add_string(&message, ": ");
+    if (totals->unit == UNIT_NANOSECONDS)
+        profile_describe_times(totals, &message);
+    else
+        strbuf_printf(&message, "%" PRIu64 " samples of %s", totals->samples, totals->event);
+    if (!totals->samples && totals->unit != UNIT_NANOSECONDS)
         strbuf_add_string(&message, "; the target hardly ran, so record for longer or raise -F");
-    else if (totals->has_stacks)
+    else if (totals->samples && totals->has_stacks)
         strbuf_printf(&message, ", %.1f%% with complete stacks", profile_percent_complete(totals));
     log_notice("%s", strbuf_string(&message));
 

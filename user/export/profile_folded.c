@@ -1,4 +1,4 @@
-/* One line for each distinct stack: "comm;outermost;...;leaf SAMPLES". */
+/* One line for each distinct stack: "comm;outermost;...;leaf VALUE". */
 #include "export/profile_format.h"
 
 #include "base/cleanup.h"
@@ -52,7 +52,7 @@ static void add_sample(struct folding *folding, const struct profile_sample *sam
                            folding->line.count * sizeof(*folding->line.items));
     if (line == folding->counts.count)
         ARRAY_PUSH(&folding->counts, 0);
-    folding->counts.items[line] += sample->count;
+    folding->counts.items[line] += profile_value(folding->profile, sample);
 }
 
 static size_t names_of(const struct folding *folding, uint32_t line, const uint32_t **names)
@@ -74,6 +74,12 @@ static int alphabetically(const void *left, const void *right, void *context)
     return COMPARE(a_count, b_count);
 }
 
+/* Time is in microseconds, as flame graph tools expect. */
+static uint64_t shown_value(const struct profile *profile, uint64_t value)
+{
+    return profile->totals.unit == UNIT_NANOSECONDS ? (value + 500) / 1000 : value;
+}
+
 static int write_line(const struct folding *folding, uint32_t line, struct strbuf *out,
                       struct output *output)
 {
@@ -86,7 +92,7 @@ static int write_line(const struct folding *folding, uint32_t line, struct strbu
         strbuf_add_char(out, i + 1 < count ? ';' : ' ');
         error = profile_drain_if_large(output, out);
     }
-    strbuf_add_unsigned(out, folding->counts.items[line]);
+    strbuf_add_unsigned(out, shown_value(folding->profile, folding->counts.items[line]));
     strbuf_add_char(out, '\n');
     return error;
 }

@@ -82,6 +82,11 @@ static void add_header(struct strbuf *out, const struct profile *profile)
             out, "# CPU time: %.3f s, of which these samples at %" PRIu64 " Hz stand for %.0f%%\n",
             seconds, totals->frequency, percent_of(totals->samples, seconds * totals->frequency));
     }
+    if (totals->unit == UNIT_NANOSECONDS) {
+        strbuf_add_string(out, "# Time of all threads: ");
+        profile_describe_times(totals, out);
+        strbuf_add_char(out, '\n');
+    }
     add_completeness(out, totals);
     add_runtime_remedies(out, &profile->runtimes);
     strbuf_add_string(out, "#\n");

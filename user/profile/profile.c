@@ -26,6 +26,8 @@ static void add_module(struct profile *profile, const struct module_record *reco
         module.kind = FRAME_KERNEL;
     else if (record->kind == MODULE_JIT)
         module.kind = FRAME_JIT;
+    else if (record->kind == MODULE_LABEL)
+        module.kind = FRAME_LABEL;
     ARRAY_PUSH(&profile->modules, module);
 }
 
@@ -97,6 +99,7 @@ static bool add_stack(struct profile *profile, const struct stack_record *record
         .tid = record->header.tid,
         .cpu = samples->cpu,
         .end = samples->end,
+        .state = stack_state(&record->header),
     };
     ARRAY_PUSH(&profile->samples, sample);
     return true;

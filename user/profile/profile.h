@@ -9,6 +9,7 @@ enum frame_kind {
     FRAME_NATIVE,
     FRAME_KERNEL,
     FRAME_JIT,
+    FRAME_LABEL, /* no code: the thread's state, or why there is no stack */
 };
 
 /* Strings are the profile's own, so equal ones are equal pointers. They are not yet escaped. */
@@ -47,6 +48,7 @@ struct profile_sample {
     uint32_t slice; /* one past the last, if the recording was cut before its slice ended */
     uint32_t pid, tid, cpu;
     enum stack_end end;
+    enum run_state state;
 };
 
 struct profile_slice {
@@ -92,6 +94,13 @@ int profile_add(struct profile *profile, const struct record_header *record);
 /* Call it once, after the last record. Logs. */
 int profile_finish(struct profile *profile, bool with_inlined);
 void profile_free(struct profile *profile);
+
+/* In the profile's unit. */
+static inline uint64_t profile_value(const struct profile *profile,
+                                     const struct profile_sample *sample)
+{
+    return profile->totals.unit == UNIT_SAMPLES ? sample->count : sample->weight;
+}
 
 static inline struct profile_stack profile_stack(const struct profile *profile, uint32_t stack)
 {

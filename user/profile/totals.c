@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/macros.h"
 
 #define NO_TABLES                                                                                  \
@@ -44,7 +45,12 @@ void profile_totals_add(struct profile_totals *totals, const struct record_heade
         totals->frequency = sampling->frequency;
         totals->has_stacks = record->flags & SAMPLING_HAS_STACKS;
         break;
+    case RECORD_VALUES:
+        totals->unit = ((const struct values_record *)record)->unit;
+        totals->states = ((const struct values_record *)record)->states;
+        break;
     case RECORD_STACK:
+        totals->weight_by_state[stack_state(record)] += stack->samples.weight;
         totals->samples += stack->samples.count;
         totals->weight += stack->samples.weight;
         totals->samples_by_end[LESSER(stack->samples.end, STACK_END_COUNT)] += stack->samples.count;
@@ -55,6 +61,20 @@ void profile_totals_add(struct profile_totals *totals, const struct record_heade
     case RECORD_CPU_TIME:
         totals->cpu_ns += ((const struct cpu_time_record *)record)->cpu_ns;
         break;
+    }
+}
+
+void profile_describe_times(const struct profile_totals *totals, struct strbuf *out)
+{
+    static const char *const names[RUN_STATE_COUNT] = {"running", "runnable", "blocked"};
+    const char *separator = "";
+
+    for (size_t state = 0; state < RUN_STATE_COUNT; state++) {
+        if (!(totals->states >> state & 1))
+            continue;
+        strbuf_printf(out, "%s%.3f s %s", separator,
+                      (double)totals->weight_by_state[state] / NS_PER_SECOND, names[state]);
+        separator = ", ";
     }
 }
 

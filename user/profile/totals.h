@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/strbuf.h"
 #include "sonde/profile_record.h"
 
 /* All zeroes is an empty one. The last of each array is for reasons that we do not know. */
@@ -11,9 +12,12 @@ struct profile_totals {
     char event[64];
     uint64_t frequency;
     bool has_stacks;
+    enum value_unit unit;
+    uint32_t states; /* as in a values_record */
 
     uint64_t samples;
     uint64_t weight;
+    uint64_t weight_by_state[RUN_STATE_COUNT];
     uint64_t samples_by_end[STACK_END_COUNT + 1];
     uint64_t lost[LOSS_REASON_COUNT + 1];
     uint64_t cpu_ns; /* 0 if it is not known */
@@ -26,6 +30,9 @@ struct stack_end_words {
 
 /* Takes any record. */
 void profile_totals_add(struct profile_totals *totals, const struct record_header *record);
+
+/* Of a profile in nanoseconds, as in "0.250 s running, 1.000 s blocked". */
+void profile_describe_times(const struct profile_totals *totals, struct strbuf *out);
 
 /* Also describes a reason from a newer recording. */
 const struct stack_end_words *stack_end_describe(unsigned end);

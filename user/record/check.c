@@ -5,6 +5,7 @@
 #include "record/format.h"
 #include "sonde/profile_record.h"
 #include "sonde/syscall_record.h"
+#include "sonde/thread_time.h"
 #include "sonde/unwind_table.h"
 
 static bool ends_in_string(const void *bytes, size_t size, size_t fixed_size)
@@ -56,6 +57,10 @@ static bool check_profile_record(const struct record_header *header, size_t size
         return ends_in_string(header, size, sizeof(struct sampling_record));
     case RECORD_SLICE:
         return size >= sizeof(struct slice_record);
+    case RECORD_VALUES:
+        return size >= sizeof(struct values_record);
+    case RECORD_THREAD_TIME:
+        return size >= sizeof(struct thread_time_record);
     case RECORD_CPU_TIME:
         return size >= sizeof(struct cpu_time_record);
     case RECORD_MAPPING:

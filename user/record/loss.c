@@ -16,6 +16,8 @@ static const struct loss_words words[LOSS_REASON_COUNT] = {
                       "the kernel skipped a probe that was already running", ""},
     [LOSS_SAMPLES] = {"samples", "samples", "the stack table and the ring buffer were full",
                       "lower the rate with -F"},
+    [LOSS_TIME] = {"time", "microseconds of threads' time",
+                   "the ring buffer was full, or the kernel did not report a switch", ""},
     [LOSS_MAPPINGS] = {"mappings", "process and mapping events",
                        "their buffer was full, so some addresses may lack names", ""},
     [LOSS_NOT_KEPT] = {"not-kept", "calls", "they were older than --keep", ""},

@@ -6,6 +6,7 @@
 /* Files take their serial numbers, which count up from 1, as the source of their keys. */
 #define SOURCE_UNKNOWN 0
 #define SOURCE_KERNEL UINT64_MAX
+#define SOURCE_LABELS (UINT64_MAX - 1)
 
 struct key {
     uint64_t source;
@@ -180,6 +181,30 @@ void catalog_locate_frame(struct catalog *catalog, uint32_t frame, const struct 
         levels[i].line = lines[i].line;
     }
     record_append(&catalog->definitions, &record, sizeof(record), levels, count * sizeof(*levels));
+}
+
+uint32_t catalog_label_frame(struct catalog *catalog, enum catalog_label label)
+{
+    static const char *const names[] = {
+        [LABEL_BLOCKED] = "[blocked]",
+        [LABEL_RUNNABLE] = "[runnable]",
+        [LABEL_NOT_SAMPLED] = "[not sampled]",
+        [LABEL_NO_STACK] = "[no stack]",
+    };
+    struct symbol_record symbol = {{.kind = RECORD_SYMBOL}, label, 1};
+    struct frame_record frame = {{.kind = RECORD_FRAME}, label};
+    struct key key = {SOURCE_LABELS, label};
+    uint32_t id;
+
+    if (!number(&catalog->frames, key, &id))
+        return id;
+    if (number(&catalog->modules, (struct key){SOURCE_LABELS}, &frame.module))
+        define_module(catalog, MODULE_LABEL, "[state]", NULL);
+    if (number(&catalog->symbols, key, &frame.symbol))
+        record_append_named(&catalog->definitions, &symbol, sizeof(symbol), names[label]);
+    record_append(&catalog->definitions, &frame, sizeof(frame), NULL, 0);
+    ARRAY_PUSH(&catalog->entries, false);
+    return id;
 }
 
 static void forget(struct numbering *numbering)

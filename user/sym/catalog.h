@@ -32,6 +32,16 @@ struct catalog {
 
 struct catalog_frame catalog_kernel_frame(struct catalog *catalog, uint64_t address);
 
+/* Frames that stand for no code. */
+enum catalog_label {
+    LABEL_BLOCKED,
+    LABEL_RUNNABLE,
+    LABEL_NOT_SAMPLED,
+    LABEL_NO_STACK,
+};
+
+uint32_t catalog_label_frame(struct catalog *catalog, enum catalog_label label);
+
 /* `mapping` is NULL if none is known. */
 struct catalog_frame catalog_user_frame(struct catalog *catalog, const struct mapping *mapping,
                                         uint64_t address);

@@ -1,0 +1,222 @@
+#include "probe/off_cpu.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "os/perf_event.h"
+#include "probe/iterator.h"
+#include "probe/loader.h"
+#include "probe/parked_stacks.h"
+#include "probe/sample_events.h"
+#include "probe/sample_tables.h"
+#include "probe/stack_source.h"
+#include "probe/tracker.h"
+#include "record/build.h"
+#include "sonde/thread_time.h"
+
+#include "off_cpu.skel.h"
+
+#define PURPOSE "follow the scheduler"
+#define SLICE_NS NS_PER_SECOND
+/* Until the kernel has a process's tables, each of its switches copies a stack. */
+#define TICK_MS 20
+
+struct off_cpu {
+    struct probe probe;
+    struct off_cpu_settings settings;
+    bool command_sets_the_time;
+    struct off_cpu_bpf *skeleton;
+    struct stack_source source;
+    struct sample_tables tables;
+    struct sample_events events;
+    uint64_t slice_start;
+    struct strbuf pending; /* records made here, to be sent before the ring's */
+};
+
+static struct off_cpu *off_cpu_of(struct probe *probe)
+{
+    return CONTAINER_OF(probe, struct off_cpu, probe);
+}
+
+static int load(struct off_cpu *off_cpu, const struct target *target, int cpus)
+{
+    struct off_cpu_bpf *skeleton = off_cpu->skeleton = off_cpu_bpf__open();
+
+    if (!skeleton)
+        return log_error(errno, "cannot open the scheduler's probe: %m; add --debug for the cause");
+    skeleton->rodata->is_wall = off_cpu->settings.is_wall;
+    off_cpu->source.unwinder =
+        unwinder_new(&off_cpu->settings.unwind, skeleton->obj, &skeleton->rodata->unwind_method,
+                     &skeleton->rodata->walk_slot_count);
+    bpf_map__set_max_entries(skeleton->maps.stack_tables, cpus);
+    bpf_program__set_autoload(skeleton->progs.sample_running, off_cpu->settings.is_wall);
+
+    int error = tracker_configure(skeleton->obj, &skeleton->rodata->target_settings, target);
+    error = error ?: loader_load(skeleton->skeleton, PURPOSE);
+    error = error ?: loader_attach(skeleton->skeleton, PURPOSE);
+    return error ?: sample_tables_open(&off_cpu->tables, skeleton->maps.stack_tables);
+}
+
+/* By the clock, since the samples share out time. */
+static int start_sampling(struct off_cpu *off_cpu, const struct target *target, int cpus)
+{
+    uint64_t frequency = off_cpu->settings.frequency, limit = perf_event_max_frequency();
+
+    if (frequency > limit)
+        return log_error(ERANGE,
+                         "cannot sample at %" PRIu64 " Hz: the kernel allows %" PRIu64
+                         "; lower -F, or raise kernel.perf_event_max_sample_rate",
+                         frequency, limit);
+    off_cpu->events.attributes = perf_event_sampling(perf_event_find("cpu-clock"), frequency);
+    off_cpu->events.program = bpf_program__fd(off_cpu->skeleton->progs.sample_running);
+    return sample_events_attach(&off_cpu->events, target, cpus);
+}
+
+static void announce(struct off_cpu *off_cpu)
+{
+    const struct off_cpu_settings *settings = &off_cpu->settings;
+    struct sampling_record sampling = {
+        .header = {.kind = RECORD_SAMPLING,
+                   .flags = settings->unwind.method == UNWIND_NOTHING ? 0 : SAMPLING_HAS_STACKS,
+                   .time = off_cpu->slice_start},
+        .frequency = settings->is_wall ? settings->frequency : 0,
+    };
+    struct values_record values = {
+        .header = {.kind = RECORD_VALUES, .time = off_cpu->slice_start},
+        .unit = UNIT_NANOSECONDS,
+        .states = settings->is_wall ? (1 << RUN_STATE_COUNT) - 1 : 1 << STATE_BLOCKED,
+    };
+
+    record_append_named(&off_cpu->pending, &sampling, sizeof(sampling),
+                        settings->is_wall ? "wall-clock" : "off-cpu");
+    record_append(&off_cpu->pending, &values, sizeof(values), NULL, 0);
+}
+
+static int explain_iterator(int error)
+{
+    return error ? log_error(error, "cannot list the target's threads: %m; run `sonde doctor`") : 0;
+}
+
+static int take_parked_stacks(struct off_cpu *off_cpu)
+{
+    struct parked_request request = {off_cpu->skeleton->links.list_parked,
+                                     off_cpu->settings.unwind.method, STACK_IS_HELD, TICKET_PARKED};
+
+    if (!__atomic_exchange_n(&off_cpu->skeleton->bss->parked_stacks_wanted, 0, __ATOMIC_SEQ_CST))
+        return 0;
+    return explain_iterator(parked_stacks_take(&request, &off_cpu->pending));
+}
+
+static int attach(struct probe *probe, const struct target *target)
+{
+    struct off_cpu *off_cpu = off_cpu_of(probe);
+    struct target traced = *target;
+    int cpus = libbpf_num_possible_cpus();
+
+    if (cpus < 0)
+        return log_error(cpus, "cannot count the CPUs: %m; mount /sys");
+    if (target->pids.count || target_takes_cpus(target))
+        traced.child = 0;
+
+    int error = load(off_cpu, &traced, cpus);
+    error = error ?: stack_source_open(&off_cpu->source, off_cpu->skeleton->maps.ring, target);
+    if (!error && off_cpu->settings.is_wall)
+        error = start_sampling(off_cpu, target, cpus);
+    if (error)
+        return error;
+
+    probe->wake_fd = off_cpu->source.wake_fd;
+    off_cpu->slice_start = clock_now_ns();
+    announce(off_cpu);
+    error =
+        tracker_enrol(off_cpu->skeleton->obj, &off_cpu->skeleton->bss->target_counters, &traced);
+    return error ?: take_parked_stacks(off_cpu);
+}
+
+static int drain(struct off_cpu *off_cpu, bool sums_follow, struct record_sink *sink)
+{
+    struct mapping_watch *mappings = &off_cpu->source.mappings;
+    CLEANUP(strbuf_free) struct strbuf pending = TAKE_LEAVING(off_cpu->pending, (struct strbuf){});
+    int error = 0;
+
+    if (pending.length) {
+        struct record_sink *watched = unwinder_before(off_cpu->source.unwinder, sink);
+
+        error = mapping_watch_drain(mappings, watched);
+        error = error ?: mapping_watch_send_newcomers(mappings, watched);
+        error = error ?: record_send_all(pending.data, pending.length, sink);
+    }
+    return error ?: stack_source_drain(&off_cpu->source, sums_follow, sink);
+}
+
+static int send_slice(struct off_cpu *off_cpu, struct record_sink *sink)
+{
+    CLEANUP(strbuf_free) struct strbuf nothing = {};
+    struct slice_record slice = {
+        .header = {.kind = RECORD_SLICE, .size = sizeof(slice)},
+        .start = off_cpu->slice_start,
+    };
+    int error = explain_iterator(iterator_run(off_cpu->skeleton->links.settle_threads, &nothing));
+
+    sample_tables_swap(&off_cpu->tables);
+    off_cpu->slice_start = slice.header.time = clock_now_ns();
+    error = error ?: drain(off_cpu, true, sink);
+    error = error ?: sample_tables_drain(&off_cpu->tables, sink);
+    return error ?: sink->accept(sink, &slice.header);
+}
+
+static int poll_off_cpu(struct probe *probe, struct record_sink *sink)
+{
+    struct off_cpu *off_cpu = off_cpu_of(probe);
+    int error = tracker_poll(off_cpu->skeleton->obj, &off_cpu->skeleton->bss->target_counters);
+    bool slice_is_due = clock_now_ns() - off_cpu->slice_start >= SLICE_NS ||
+                        sample_tables_are_filling(&off_cpu->tables);
+
+    error = error ?: take_parked_stacks(off_cpu);
+    return error ?: slice_is_due ? send_slice(off_cpu, sink) : drain(off_cpu, false, sink);
+}
+
+static bool target_gone(struct probe *probe)
+{
+    struct off_cpu *off_cpu = off_cpu_of(probe);
+
+    return off_cpu->command_sets_the_time ||
+           tracker_is_empty(&off_cpu->skeleton->bss->target_counters);
+}
+
+static int stop(struct probe *probe, struct record_sink *sink)
+{
+    struct off_cpu *off_cpu = off_cpu_of(probe);
+    struct off_cpu_bpf *skeleton = off_cpu->skeleton;
+
+    sample_events_stop(&off_cpu->events);
+
+    int error = send_slice(off_cpu, sink) ?: stack_source_send_losses(&off_cpu->source, sink);
+    return error ?: loader_send_losses(skeleton->obj, skeleton->bss->losses, sink);
+}
+
+static void destroy(struct probe *probe)
+{
+    struct off_cpu *off_cpu = off_cpu_of(probe);
+
+    sample_events_free(&off_cpu->events);
+    sample_tables_close(&off_cpu->tables);
+    stack_source_close(&off_cpu->source);
+    off_cpu_bpf__destroy(off_cpu->skeleton);
+    strbuf_free(&off_cpu->pending);
+    free(off_cpu);
+}
+
+struct probe *off_cpu_probe_new(const struct off_cpu_settings *settings,
+                                const struct target *target)
+{
+    static const struct probe_ops ops = {attach, poll_off_cpu, target_gone, stop, destroy, TICK_MS};
+    struct off_cpu *off_cpu = NEW(struct off_cpu);
+
+    off_cpu->probe.ops = &ops;
+    off_cpu->settings = *settings;
+    off_cpu->command_sets_the_time = target->command != NULL;
+    return &off_cpu->probe;
+}

@@ -1,0 +1,105 @@
+#include "probe/parked_stacks.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/idmap.h"
+#include "base/macros.h"
+#include "os/process_memory.h"
+#include "probe/iterator.h"
+#include "record/build.h"
+#include "sonde/parked_thread.h"
+
+/* As for a copy that the kernel makes: bpf/lib/unwind_copy.h. */
+#define MAX_COPY_BYTES (256 << 10)
+#define UNBOUNDED_COPY_BYTES (64 << 10)
+#define MAX_STACK_BYTES (1 << 30)
+
+/* A page that is not resident is left as zeroes. */
+static void add_copy(struct strbuf *tail, const struct parked_thread *thread)
+{
+    uint64_t page = getpagesize();
+    uint64_t start = (thread->state.registers[REGISTER_SP] - RED_ZONE_BYTES) & -page;
+    uint64_t size = LESSER(thread->state.first_frame - start, thread->thread_pointer - start);
+
+    size = size > MAX_STACK_BYTES ? UNBOUNDED_COPY_BYTES : size + page;
+
+    struct stack_copy copy = {thread->state, start, LESSER(size, MAX_COPY_BYTES) & -page};
+    strbuf_add(tail, (const char *)&copy, sizeof(copy));
+    for (uint64_t done = 0; done < copy.size; done += page) {
+        char *to = strbuf_reserve(tail, page);
+
+        if (!process_memory_read(thread->tid, to, page, start + done))
+            memset(to, 0, page);
+        tail->length += page;
+    }
+}
+
+static void add_stack(const struct parked_request *request, const struct parked_thread *thread,
+                      struct strbuf *records)
+{
+    CLEANUP(strbuf_free) struct strbuf tail = {};
+    bool is_walked = request->method != UNWIND_NOTHING;
+    struct raw_stack_record stack = {
+        .header = {RECORD_RAW_STACK, request->flags, 0, clock_now_ns(), thread->pid, thread->tid},
+        .samples = {.count = 1, .weight = request->weight},
+        .kernel_depth = is_walked ? thread->kernel_depth : 0,
+    };
+
+    memcpy(stack.samples.comm, thread->comm, COMM_SIZE);
+    stack.samples.end = is_walked ? thread->end : STACK_NOT_WALKED;
+    stack.samples.depth = stack.kernel_depth + (thread->state.known != 0);
+    if (!stack.samples.depth)
+        return;
+    strbuf_add(&tail, (const char *)thread->kernel_addresses, stack.kernel_depth * sizeof(__u64));
+    if (thread->state.known)
+        strbuf_add(&tail, (const char *)&thread->state.registers[REGISTER_PC], sizeof(__u64));
+    if (thread->state.known && is_walked) {
+        stack.header.kind = RECORD_UNFINISHED_STACK;
+        add_copy(&tail, thread);
+    }
+    record_append(records, &stack, sizeof(stack), tail.data, tail.length);
+}
+
+static struct parked_thread *thread_at(const struct strbuf *list, size_t index)
+{
+    size_t size = sizeof(struct parked_thread);
+
+    return index < list->length / size ? (void *)(list->data + index * size) : NULL;
+}
+
+int parked_stacks_take(const struct parked_request *request, struct strbuf *records)
+{
+    CLEANUP(strbuf_free) struct strbuf before = {};
+    CLEANUP(strbuf_free) struct strbuf after = {};
+    CLEANUP(strbuf_free) struct strbuf stacks = {};
+    struct idmap unmoved = {};
+    struct parked_thread *thread;
+    int error = iterator_run(request->iterator, &before);
+
+    for (size_t i = 0; !error && (thread = thread_at(&before, i)); i++)
+        add_stack(request, thread, &stacks);
+    error = error ?: iterator_run(request->iterator, &after);
+    if (error)
+        return error;
+
+    for (size_t i = 0; (thread = thread_at(&after, i)); i++)
+        idmap_put(&unmoved, thread->tid, thread);
+    for (size_t i = 0; (thread = thread_at(&before, i)); i++) {
+        const struct parked_thread *again = idmap_get(&unmoved, thread->tid);
+
+        if (again && again->switches != thread->switches)
+            idmap_remove(&unmoved, thread->tid);
+    }
+    for (size_t at = 0; at < stacks.length;) {
+        const struct record_header *stack = (const void *)(stacks.data + at);
+
+        if (idmap_get(&unmoved, stack->tid))
+            strbuf_add(records, (const char *)stack, stack->size);
+        at += stack->size;
+    }
+    idmap_clear(&unmoved, NULL);
+    return 0;
+}

@@ -1,0 +1,22 @@
+/* The stacks of threads that are off their CPUs, taken without stopping or waking them. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/strbuf.h"
+#include "sonde/unwind_table.h"
+
+struct bpf_link;
+
+struct parked_request {
+    const struct bpf_link *iterator; /* which calls parked_describe(), of bpf/lib/parked.h */
+    enum unwind_method method;
+    uint16_t flags; /* these two are put in each stack */
+    uint64_t weight;
+};
+
+/*
+ * Appends a raw or an unfinished stack for each thread, but for one that ran while its memory was
+ * being copied.
+ */
+int parked_stacks_take(const struct parked_request *request, struct strbuf *records);

@@ -1,0 +1,31 @@
+/*
+ * Follows a namer that is fed by probe/off_cpu.h, and passes on stacks that weigh nanoseconds. It
+ * joins each held stack with its time, shares a thread's time on the CPU among its samples, and
+ * gives every wait a leaf frame that names its state.
+ */
+#pragma once
+
+#include "base/array.h"
+#include "base/idmap.h"
+#include "record/sink.h"
+#include "sym/catalog.h"
+
+/* It holds nothing back past the end of a slice. */
+struct time_ledger {
+    struct record_sink sink;
+    struct record_sink *next;
+    struct catalog *catalog;
+
+    uint64_t period_ns;
+    struct idmap accounts; /* by thread id */
+    ARRAY(bool) symbol_is_tracer;
+    ARRAY(bool) frame_is_tracer;
+    ARRAY(uint32_t) frames;
+    struct strbuf record;
+    int error;
+};
+
+/* The catalog is the namer's. */
+void time_ledger_init(struct time_ledger *ledger, struct catalog *catalog,
+                      struct record_sink *next);
+void time_ledger_free(struct time_ledger *ledger);
