@@ -1,0 +1,14 @@
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "base/strbuf.h"
+
+/*
+ * Appends the name of the function that a DWARF entry defines or inlines: the mangled one if it has
+ * one, and otherwise its own after those of the namespaces, classes and functions around it.
+ */
+void die_add_name(struct strbuf *out, Dwarf_Die *die);
+
+/* The entry that first declared it, which all its copies share. */
+Dwarf_Die die_declaration(Dwarf_Die *die);

@@ -1,0 +1,211 @@
+#include "sym/late_names.h"
+
+#include "base/log.h"
+#include "elf/source_lookup.h"
+#include "elf/symbols.h"
+#include "os/isolate.h"
+#include "sym/catalog.h"
+
+_Static_assert(SOURCE_MAX_LINES <= MAX_SOURCE_LEVELS, "a record holds any chain");
+
+/* A reply is a run of these, each a byte and then its fields. Strings are numbered from 0. */
+enum item {
+    ITEM_STRING,  /* its text */
+    ITEM_NAME,    /* u32 index of a frame, u32 string, u64 start, u64 size */
+    ITEM_SOURCE,  /* u32 index of a frame, u32 count, that many of struct source_level */
+    ITEM_FAILURE, /* u32 errno */
+};
+
+struct finding {
+    const struct late_frames *frames;
+    const struct symbol_table *symbols;
+    struct strbuf *reply;
+    struct interner strings;
+};
+
+static int by_address(const void *left, const void *right)
+{
+    const struct late_frame *a = left, *b = right;
+
+    return COMPARE(a->address, b->address);
+}
+
+void late_frames_sort(struct late_frames *frames)
+{
+    ARRAY_SORT(&frames->all, by_address);
+}
+
+static uint32_t add_string(struct finding *finding, const char *text)
+{
+    if (!text)
+        return NO_STRING;
+
+    size_t known = intern_count(&finding->strings), length = strnlen(text, SYMBOL_NAME_MAX);
+    uint32_t id = intern(&finding->strings, text, length);
+    if (id == known) {
+        strbuf_add_char(finding->reply, ITEM_STRING);
+        strbuf_add(finding->reply, intern_bytes(&finding->strings, id), length + 1);
+    }
+    return id;
+}
+
+static void add_item(struct strbuf *reply, enum item item, uint32_t first, uint32_t second)
+{
+    strbuf_add_char(reply, (char)item);
+    strbuf_add(reply, (uint32_t[]){first, second}, 2 * sizeof(uint32_t));
+}
+
+static void add_name(struct finding *finding, size_t index, const char *name, uint64_t start,
+                     uint64_t size)
+{
+    add_item(finding->reply, ITEM_NAME, index, add_string(finding, name));
+    strbuf_add(finding->reply, (uint64_t[]){start, size}, 2 * sizeof(uint64_t));
+}
+
+static const struct symbol *named_symbol_at(const struct finding *finding, uint64_t address)
+{
+    const struct symbol_table *table = finding->symbols;
+    const struct symbol *symbol = table ? symbol_table_find(table, address) : NULL;
+
+    return symbol && *symbol_name(table, symbol) ? symbol : NULL;
+}
+
+static void add_place(void *context, const struct source_place *place)
+{
+    struct finding *finding = context;
+    const struct late_frame *frame = &finding->frames->all.items[place->index];
+    const char *function = place->lines[place->count - 1].function;
+    struct source_level levels[SOURCE_MAX_LINES];
+
+    if (function && !frame->has_name && !named_symbol_at(finding, frame->address))
+        add_name(finding, place->index, function, place->function_start, place->function_size);
+    for (size_t i = 0; i < place->count; i++) {
+        const struct source_line *line = &place->lines[i];
+
+        levels[i].function = add_string(finding, i + 1 < place->count ? line->function : NULL);
+        levels[i].file = add_string(finding, line->file);
+        levels[i].line = line->line;
+    }
+    add_item(finding->reply, ITEM_SOURCE, place->index, place->count);
+    strbuf_add(finding->reply, levels, place->count * sizeof(*levels));
+}
+
+void late_names_find(const struct binary *binary, const struct debug_search *search,
+                     const struct symbol_table *symbols, const struct late_frames *frames,
+                     struct strbuf *reply)
+{
+    struct finding finding = {frames, symbols, reply};
+    AUTO_FREE uint64_t *addresses = alloc_zeroed(frames->all.count, sizeof(*addresses));
+    CLEANUP(debug_info_close) struct debug_info info = {};
+
+    for (size_t i = 0; i < frames->all.count; i++) {
+        const struct late_frame *frame = &frames->all.items[i];
+        const struct symbol *symbol = named_symbol_at(&finding, frame->address);
+
+        addresses[i] = frame->address;
+        if (symbol && !frame->has_name)
+            add_name(&finding, i, symbol_name(symbols, symbol), symbol->address, symbol->size);
+    }
+
+    int error = debug_info_open(&info, binary, search);
+    error = error ?: source_lookup(&info, addresses, frames->all.count, add_place, &finding);
+    if (error && error != -ENOENT)
+        add_item(reply, ITEM_FAILURE, -error, 0);
+    intern_free(&finding.strings);
+}
+
+struct applying {
+    struct catalog *catalog;
+    struct cursor reply;
+    ARRAY(const char *) strings;
+};
+
+static const char *string_at(struct applying *applying, uint32_t id)
+{
+    if (id < applying->strings.count)
+        return applying->strings.items[id];
+    return id == NO_STRING ? NULL : cursor_fail(&applying->reply);
+}
+
+static void apply_string(struct applying *applying)
+{
+    const char *text = cursor_string(&applying->reply);
+
+    if (text && strlen(text) > SYMBOL_NAME_MAX)
+        cursor_fail(&applying->reply);
+    ARRAY_PUSH(&applying->strings, text);
+}
+
+static void apply_name(struct applying *applying, uint32_t frame, uint32_t string)
+{
+    const char *name = string_at(applying, string);
+    uint64_t start = cursor_u64(&applying->reply), size = cursor_u64(&applying->reply);
+
+    if (name && !applying->reply.failed)
+        catalog_name_frame(applying->catalog, frame, name, start, size);
+}
+
+static void apply_source(struct applying *applying, uint32_t frame, uint32_t count)
+{
+    struct source_line lines[SOURCE_MAX_LINES];
+
+    if (!count || count > SOURCE_MAX_LINES)
+        cursor_fail(&applying->reply);
+    for (size_t i = 0; i < count && !applying->reply.failed; i++) {
+        struct source_level level;
+
+        cursor_read(&applying->reply, &level, sizeof(level));
+        lines[i] = (struct source_line){string_at(applying, level.function),
+                                        string_at(applying, level.file), level.line};
+    }
+    if (!applying->reply.failed)
+        catalog_locate_frame(applying->catalog, frame, lines, count);
+}
+
+static int apply_item(struct applying *applying, const struct late_frames *frames)
+{
+    uint8_t item = cursor_u8(&applying->reply);
+
+    if (item == ITEM_STRING) {
+        apply_string(applying);
+        return 0;
+    }
+
+    uint32_t first = cursor_u32(&applying->reply), second = cursor_u32(&applying->reply);
+    if (item == ITEM_FAILURE && first == ENOLINK)
+        return -ENOLINK;
+    if (item >= ITEM_FAILURE || first >= frames->all.count)
+        return -EBADMSG;
+    if (item == ITEM_NAME)
+        apply_name(applying, frames->all.items[first].id, second);
+    else
+        apply_source(applying, frames->all.items[first].id, second);
+    return 0;
+}
+
+int late_names_apply(struct catalog *catalog, const struct late_frames *frames,
+                     const struct strbuf *reply)
+{
+    struct applying applying = {catalog, cursor_over(reply->data, reply->length)};
+    int error = 0;
+
+    while (!error && applying.reply.left)
+        error = apply_item(&applying, frames);
+    ARRAY_FREE(&applying.strings);
+    return applying.reply.failed ? -EBADMSG : error;
+}
+
+void late_names_warn(const char *path, int error)
+{
+    if (error == -ENOLINK)
+        log_warning("the DWARF of %s needs the file that its .gnu_debugaltlink names, so it has no "
+                    "lines or inlined functions; give that file to `sonde report --debug-dir`",
+                    path);
+    else if (error == -EBADMSG)
+        log_warning("the debug information of %s is malformed, so some of its names, lines and "
+                    "inlined functions are missing",
+                    path);
+    else
+        log_warning("cannot read the debug information of %s, so it adds no names or lines: %s",
+                    path, isolate_strerror(error));
+}

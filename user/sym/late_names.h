@@ -1,0 +1,39 @@
+/*
+ * Adds to the frames of one binary, all at once, what would cost too much as each is first seen.
+ * An isolated job writes a reply, and its parent makes records of that.
+ */
+#pragma once
+
+#include "elf/debug_file.h"
+#include "elf/symbol_table.h"
+
+struct catalog;
+
+struct late_frame {
+    uint64_t address; /* the file's own virtual one */
+    uint32_t id;
+    bool has_name;
+};
+
+/* All zeroes is an empty one. */
+struct late_frames {
+    ARRAY(struct late_frame) all;
+};
+
+/* Call it before the job. */
+void late_frames_sort(struct late_frames *frames);
+
+/*
+ * The job. A frame without a name gets one from `symbols`, which may be NULL, or else from DWARF.
+ * A failure goes into the reply, after all that could be read.
+ */
+void late_names_find(const struct binary *binary, const struct debug_search *search,
+                     const struct symbol_table *symbols, const struct late_frames *frames,
+                     struct strbuf *reply);
+
+/* Adds to the catalog's definitions. Returns the job's failure: -EBADMSG or -ENOLINK. */
+int late_names_apply(struct catalog *catalog, const struct late_frames *frames,
+                     const struct strbuf *reply);
+
+/* Takes that failure, or one of the job's process. */
+void late_names_warn(const char *path, int error);
