@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -7,7 +8,9 @@
 #include "base/log.h"
 #include "cmd/commands.h"
 #include "cmd/options.h"
+#include "elf/debuginfod.h"
 #include "export/profile_format.h"
+#include "profile/debug_names.h"
 #include "profile/load.h"
 #include "record/format.h"
 #include "run/tally.h"
@@ -17,6 +20,10 @@ enum {
     OPTION_CHILDREN,
     OPTION_NO_CHILDREN,
     OPTION_FORMAT,
+    OPTION_INLINE,
+    OPTION_NO_INLINE,
+    OPTION_DEBUG_DIR,
+    OPTION_DEBUGINFOD,
 };
 
 struct report_options {
@@ -24,6 +31,9 @@ struct report_options {
     struct output output;
     const struct profile_format *format;
     struct profile_layout layout;
+    bool with_inlined;
+    ARRAY(const char *) debug_directories;
+    bool debuginfod;
 };
 
 static const struct argp_option flags[] = {
@@ -36,12 +46,17 @@ static const struct argp_option flags[] = {
     {"no-children", OPTION_NO_CHILDREN, .doc = "Show only each function's own time"},
     {"show-nr-samples", 'n', .doc = "Add a column of sample counts"},
     {"call-graph", 'g', "none", OPTION_ARG_OPTIONAL, "Print no call trees, which is the default"},
+    {"inline", OPTION_INLINE, .doc = "Show inlined functions as frames of their own (default)"},
+    {"no-inline", OPTION_NO_INLINE, .doc = "Count inlined code toward the function that holds it"},
+    {"debug-dir", OPTION_DEBUG_DIR, "DIR",
+     .doc = "Add names and lines from the debug files or unstripped binaries here; repeatable"},
+    {"debuginfod", OPTION_DEBUGINFOD, .doc = "Add them from the servers in DEBUGINFOD_URLS"},
     {},
 };
 
 #define FILTER_THE_TEXT "the report always covers every sample; filter its lines with grep"
 #define ONLY_TEXT "the report is printed; pipe it to less"
-#define NAMES_ARE_RECORDED "names are fixed when the recording is made; leave it out"
+#define NAMES_ARE_RECORDED "the kernel's names are fixed when the recording is made; leave it out"
 
 static const struct refused_flag refused[] = {
     {'s', "sort", "rows are by command, shared object and symbol; regroup --format folded"},
@@ -66,11 +81,10 @@ static const struct refused_flag refused[] = {
     {0, "time", "the report always covers the whole recording; record with --duration"},
     {0, "header", "the header is always printed; leave it out"},
     {0, "header-only", "the header is always printed; keep it with grep '^#'"},
-    {0, "inline", "inlined code counts toward the function that holds it; use perf for it"},
     {0, "max-stack", "whole stacks are always used; leave it out"},
     {0, "no-demangle", "C++ names are always demangled; leave it out"},
     {0, "kallsyms", NAMES_ARE_RECORDED},
-    {0, "symfs", NAMES_ARE_RECORDED},
+    {0, "symfs", "files are found by build id; use --debug-dir"},
     {0, "tui", ONLY_TEXT},
     {0, "gtk", ONLY_TEXT},
     {},
@@ -94,6 +108,17 @@ static error_t check_call_graph(const char *mode, struct argp_state *state)
         return 0;
     return options_reject("-g is supported only as -g none: the table has no call trees; "
                           "--format folded prints the stacks");
+}
+
+static error_t add_debug_directory(struct report_options *options, const char *path)
+{
+    AUTO_CLOSE int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    if (directory < 0)
+        return options_reject("cannot open --debug-dir %s: %s; give the directory that holds the "
+                              "debug files", path, strerror(errno));
+    ARRAY_PUSH(&options->debug_directories, path);
+    return 0;
 }
 
 static error_t refuse_format(const char *name)
@@ -146,6 +171,15 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
     case OPTION_NO_CHILDREN:
         options->layout.children = key == OPTION_CHILDREN;
         return 0;
+    case OPTION_INLINE:
+    case OPTION_NO_INLINE:
+        options->with_inlined = key == OPTION_INLINE;
+        return 0;
+    case OPTION_DEBUG_DIR:
+        return add_debug_directory(options, value);
+    case OPTION_DEBUGINFOD:
+        options->debuginfod = true;
+        return 0;
     case 'n':
         options->layout.sample_count = true;
         return 0;
@@ -174,10 +208,25 @@ static void warn_of_losses(const struct profile_totals *totals)
     tally_report(&tally);
 }
 
+static int load(struct profile *profile, const struct report_options *options)
+{
+    struct debug_search search = {
+        .directories = options->debug_directories.items,
+        .directory_count = options->debug_directories.count,
+        .debuginfod = options->debuginfod,
+    };
+    int error = search.debuginfod ? debuginfod_enable() : 0;
+
+    error = error ?: profile_read(profile, options->input);
+    if (!error && (search.directory_count || search.debuginfod))
+        error = profile_add_debug_names(profile, &search);
+    return error ?: profile_finish(profile, options->with_inlined);
+}
+
 static int report(struct report_options *options)
 {
     CLEANUP(profile_free) struct profile profile = {};
-    int error = profile_load(&profile, options->input) ?: output_open(&options->output);
+    int error = load(&profile, options) ?: output_open(&options->output);
 
     error = error ?: options->format->write(&profile, &options->layout, &options->output);
     error = error ?: output_close(&options->output);
@@ -189,10 +238,13 @@ static int report(struct report_options *options)
 
 int cmd_report(int argc, char **argv)
 {
-    struct report_options options = {.output.stream = STDOUT_FILENO, .layout.children = true};
+    struct report_options options = {.output.stream = STDOUT_FILENO, .layout.children = true, .with_inlined = true};
 
     /* A write then fails with an errno. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    return options_parse_refusing(&parser, refused, argc, argv, &options) ?: report(&options);
+
+    int status = options_parse_refusing(&parser, refused, argc, argv, &options) ?: report(&options);
+    ARRAY_FREE(&options.debug_directories);
+    return status;
 }

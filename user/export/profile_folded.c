@@ -36,6 +36,14 @@ static uint32_t add_name(struct folding *folding, const char *name)
     return intern(&folding->names, text->data, text->length);
 }
 
+/* The ending is the one by which flame graph tools know an inlined frame. */
+static uint32_t add_function(struct folding *folding, const struct profile_function *function)
+{
+    AUTO_FREE char *name = alloc_printf("%s%s", function->name, function->is_inlined ? "_[i]" : "");
+
+    return add_name(folding, name);
+}
+
 static void add_sample(struct folding *folding, const struct profile_sample *sample)
 {
     struct profile_stack stack = profile_stack(folding->profile, sample->stack);
@@ -129,7 +137,7 @@ int profile_write_folded(const struct profile *profile, const struct profile_lay
 
     folding.function_names = alloc_resize(NULL, profile->functions.count, sizeof(uint32_t));
     for (size_t i = 0; i < profile->functions.count; i++)
-        folding.function_names[i] = add_name(&folding, profile->functions.items[i].name);
+        folding.function_names[i] = add_function(&folding, &profile->functions.items[i]);
     ARRAY_FOREACH (sample, &profile->samples)
         add_sample(&folding, sample);
     return write_lines(&folding, output);

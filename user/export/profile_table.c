@@ -171,6 +171,8 @@ static void add_row(struct table *table, const struct function_row *row)
     add_cell(out, row->function->module.name, table->module_width);
     strbuf_add_string(out, row->function->module.kind == FRAME_KERNEL ? "[k] " : "[.] ");
     add_text(out, row->function->name);
+    if (row->function->is_inlined)
+        strbuf_add_string(out, " (inlined)");
     strbuf_add_char(out, '\n');
 }
 

@@ -22,6 +22,7 @@ static void add_module(struct profile *profile, const struct module_record *reco
     for (size_t i = 0; i < record->build_id_size; i++)
         snprintf(build_id + 2 * i, sizeof("ff"), "%02x", record->build_id[i]);
     module.build_id = intern_string(&profile->strings, build_id);
+    module.has_file_addresses = record->kind == MODULE_NATIVE;
     if (record->kind == MODULE_KERNEL)
         module.kind = FRAME_KERNEL;
     else if (record->kind == MODULE_JIT)

@@ -18,6 +18,7 @@ struct profile_module {
     const char *name; /* the path's last part */
     enum frame_kind kind;
     const char *build_id; /* in hexadecimal; empty if it has none */
+    bool has_file_addresses; /* its frames' addresses are the virtual ones of its ELF file */
 };
 
 /* An address outside every symbol is a function of its own, named by module and address. */

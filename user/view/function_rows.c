@@ -51,7 +51,8 @@ static int heaviest_first(const void *left, const void *right)
     order = order ?: COMPARE(b->self_weight, a->self_weight);
     order = order ?: strcmp(a->comm, b->comm);
     order = order ?: strcmp(a->function->module.name, b->function->module.name);
-    return order ?: strcmp(a->function->name, b->function->name);
+    order = order ?: strcmp(a->function->name, b->function->name);
+    return order ?: COMPARE(a->function->is_inlined, b->function->is_inlined);
 }
 
 void function_rows_build(struct function_rows *rows, const struct profile *profile, bool children)
