@@ -140,7 +140,7 @@ def test_hostile_names_stay_inert():
     write_functions([b"a;b", b"\x1b]0;title\x07", b"line\nbreak", b"half\xe2\x82", b"", b"ends 42"],
                     stack(1, 5, 4, 3, 2, 1, 0, comm=b"0123456789abcde;"))
     assert sonde("report", "--format", "folded").stdout == (
-        r"0123456789abcde:;a:b;\x1b]0:title\x07;line\x0abreak;half\xe2\x82;[unnamed];ends_42 1"
+        r"0123456789abcde:;a:b;\x1b]0:title\x07;line\x0abreak;half\xe2\x82;app+0x40;ends_42 1"
         "\n")
     table = sonde("report").stdout
     assert all(line.isprintable() for line in table.split("\n"))

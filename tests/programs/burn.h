@@ -11,15 +11,11 @@ static inline long thread_cpu_ms(void)
     return now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
-/* Inlined, so that the samples fall in the caller. */
-static inline __attribute__((always_inline)) void count_to(int limit)
-{
-    for (volatile int i = 0; i < limit; i = i + 1) {
+/* Macros, so that the samples fall in the caller, with no inlined frame. */
+#define count_to(limit) \
+    for (volatile int counted = 0; counted < (limit); counted = counted + 1) { \
     }
-}
 
-static inline __attribute__((always_inline)) void burn(long ms)
-{
-    for (long end = thread_cpu_ms() + ms; thread_cpu_ms() < end;)
-        count_to(100000);
-}
+#define burn(ms) \
+    for (long burn_end = thread_cpu_ms() + (ms); thread_cpu_ms() < burn_end;) \
+        count_to(100000)

@@ -237,6 +237,7 @@ static int record(struct record_options *options)
 
     profile_files_init(&files, options->path, options->quiet);
     namer_init(&namer, &files.sink);
+    namer.catalog.with_lines = true;
     options->sampling.unwind.processes = &namer.processes;
     if (options->off_cpu || options->wall)
         return record_time(options, &namer);

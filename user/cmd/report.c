@@ -31,7 +31,7 @@ struct report_options {
     struct output output;
     const struct profile_format *format;
     struct profile_layout layout;
-    bool with_inlined;
+    bool with_inlined, by_line;
     ARRAY(const char *) debug_directories;
     bool debuginfod;
 };
@@ -48,6 +48,7 @@ static const struct argp_option flags[] = {
     {"call-graph", 'g', "none", OPTION_ARG_OPTIONAL, "Print no call trees, which is the default"},
     {"inline", OPTION_INLINE, .doc = "Show inlined functions as frames of their own (default)"},
     {"no-inline", OPTION_NO_INLINE, .doc = "Count inlined code toward the function that holds it"},
+    {"sort", 's', "srcline", .doc = "Tell the lines of a function apart, and show their files"},
     {"debug-dir", OPTION_DEBUG_DIR, "DIR",
      .doc = "Add names and lines from the debug files or unstripped binaries here; repeatable"},
     {"debuginfod", OPTION_DEBUGINFOD, .doc = "Add them from the servers in DEBUGINFOD_URLS"},
@@ -59,7 +60,6 @@ static const struct argp_option flags[] = {
 #define NAMES_ARE_RECORDED "the kernel's names are fixed when the recording is made; leave it out"
 
 static const struct refused_flag refused[] = {
-    {'s', "sort", "rows are by command, shared object and symbol; regroup --format folded"},
     {'F', "fields", "the columns are fixed; -n and --no-children change them"},
     {'t', "field-separator", "the table is for reading; give scripts --format folded"},
     {'w', "column-widths", "columns fit their contents; leave it out"},
@@ -116,7 +116,8 @@ static error_t add_debug_directory(struct report_options *options, const char *p
 
     if (directory < 0)
         return options_reject("cannot open --debug-dir %s: %s; give the directory that holds the "
-                              "debug files", path, strerror(errno));
+                              "debug files",
+                              path, strerror(errno));
     ARRAY_PUSH(&options->debug_directories, path);
     return 0;
 }
@@ -180,6 +181,12 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
     case OPTION_DEBUGINFOD:
         options->debuginfod = true;
         return 0;
+    case 's':
+        options->by_line = strcmp(value, "srcline") == 0;
+        return options->by_line
+                   ? 0
+                   : options_reject("-s, --sort is supported only as --sort srcline: rows are by "
+                                    "command, shared object and symbol; regroup --format folded");
     case 'n':
         options->layout.sample_count = true;
         return 0;
@@ -220,7 +227,10 @@ static int load(struct profile *profile, const struct report_options *options)
     error = error ?: profile_read(profile, options->input);
     if (!error && (search.directory_count || search.debuginfod))
         error = profile_add_debug_names(profile, &search);
-    return error ?: profile_finish(profile, options->with_inlined);
+    error = error ?: profile_finish(profile, options->with_inlined);
+    if (!error && options->by_line)
+        profile_split_by_line(profile);
+    return error;
 }
 
 static int report(struct report_options *options)
@@ -238,7 +248,8 @@ static int report(struct report_options *options)
 
 int cmd_report(int argc, char **argv)
 {
-    struct report_options options = {.output.stream = STDOUT_FILENO, .layout.children = true, .with_inlined = true};
+    struct report_options options = {
+        .output.stream = STDOUT_FILENO, .layout.children = true, .with_inlined = true};
 
     /* A write then fails with an errno. */
     signal(SIGPIPE, SIG_IGN);

@@ -21,7 +21,7 @@ struct code_section {
 /* All zeroes is a closed one. */
 struct debug_info {
     Dwarf *dwarf;
-    struct cursor line_programs; /* .debug_line */
+    struct cursor line_programs;     /* .debug_line */
     ARRAY(struct code_section) code; /* sorted */
     struct dwarf_image own, shared;
     struct binary *debug_file, *shared_file; /* each NULL unless it had to be found */

@@ -49,8 +49,8 @@ struct range {
 /* Steps to the entry's next range of code that the linker kept. Begin with all zeroes. */
 static bool next_range(struct lookup *lookup, Dwarf_Die *die, struct range *range)
 {
-    while ((range->next = dwarf_ranges(die, range->next, &range->base, &range->start,
-                                       &range->end)) > 0)
+    while ((range->next =
+                dwarf_ranges(die, range->next, &range->base, &range->start, &range->end)) > 0)
         if (debug_info_has_code_at(lookup->info, range->start))
             return true;
     lookup->is_malformed |= range->next < 0;
@@ -82,8 +82,7 @@ static void claim_addresses(struct lookup *lookup, Dwarf_Die *unit)
     lookup->unit++;
     lookup->held.count = 0;
     for (struct range range = {}; next_range(lookup, unit, &range);) {
-        FOREACH_ADDRESS_IN(i, lookup, &range)
-        {
+        FOREACH_ADDRESS_IN (i, lookup, &range) {
             if (lookup->answers[i].unit)
                 continue;
             lookup->answers[i].unit = lookup->unit;
@@ -96,8 +95,7 @@ static void take_row(void *context, const struct line_row *row)
 {
     struct lookup *lookup = context;
 
-    FOREACH_ADDRESS_IN(i, lookup, row)
-    {
+    FOREACH_ADDRESS_IN (i, lookup, row) {
         struct answer *answer = &lookup->answers[i];
 
         if (answer->unit != lookup->unit || answer->has_row)
@@ -116,8 +114,7 @@ static uint32_t add_scope(struct lookup *lookup, Dwarf_Die *die, uint32_t caller
     bool has_code = caller;
 
     for (struct range range = {}; next_range(lookup, die, &range); has_code = true) {
-        FOREACH_ADDRESS_IN(i, lookup, &range)
-        {
+        FOREACH_ADDRESS_IN (i, lookup, &range) {
             struct answer *answer = &lookup->answers[i];
 
             if (answer->unit != lookup->unit)
@@ -220,7 +217,8 @@ static size_t lines_of(struct lookup *lookup, const struct answer *answer,
         struct scope *scope = &lookup->scopes.items[id - 1];
 
         if (scope->depth <= SOURCE_MAX_LINES)
-            lines[count++] = (struct source_line){name_of(lookup, &scope->die), here.file, here.line};
+            lines[count++] =
+                (struct source_line){name_of(lookup, &scope->die), here.file, here.line};
         here = call_site_of(lookup, &scope->die);
     }
     return count;

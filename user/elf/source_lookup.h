@@ -19,7 +19,8 @@ typedef void source_visitor(void *context, const struct source_place *place);
 
 /*
  * Visits each of the sorted addresses that the DWARF describes, once and in any order. Reads only
- * the units that hold them. Returns -EBADMSG if some of that was malformed, after visiting the rest.
+ * the units that hold them. Returns -EBADMSG if some of that was malformed, after visiting the
+ * rest.
  */
 int source_lookup(const struct debug_info *info, const uint64_t *addresses, size_t count,
                   source_visitor *visit, void *context);

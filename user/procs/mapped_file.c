@@ -112,6 +112,8 @@ void mapped_files_trim(struct mapped_files *files)
             files->all.items[kept++] = *file;
             continue;
         }
+        if (files->before_closing)
+            files->before_closing(files, *file);
         if (idmap_get(&files->by_identity, identity_of(*file)) == *file)
             idmap_remove(&files->by_identity, identity_of(*file));
         file_free(*file);

@@ -51,6 +51,8 @@ struct mapped_files {
     struct idmap stalled_since; /* by device */
     uint64_t table_uses;
     size_t table_bytes; /* the cap on symbols and unwind tables, or 0 for the default */
+    /* A trim calls it, unless it is NULL, while the file can still be read. */
+    void (*before_closing)(struct mapped_files *files, struct mapped_file *file);
 };
 
 static inline size_t mapped_files_table_cap(const struct mapped_files *files)

@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "elf/debuginfod.h"
-#include "elf/symbols.h"
+#include "elf/names.h"
 #include "os/isolate.h"
 #include "record/build.h"
 #include "sym/catalog.h"
@@ -65,7 +65,7 @@ static int find_names(void *context, struct isolate_reply *reply)
     if (debug_file_open_by_id(build->id, build->id_size, &build->search, &file) < 0)
         return -ENOENT;
 
-    int error = symbols_read(file, SYSTEM_DEBUG_DIRECTORY, &symbols);
+    int error = names_read(file, &build->search, &symbols);
     late_names_find(file, &build->search, &symbols, &build->frames, &reply->bytes);
     return error;
 }

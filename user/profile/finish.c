@@ -170,3 +170,24 @@ int profile_finish(struct profile *profile, bool with_inlined)
     intern_free(&finishing.function_keys);
     return add_stacks(profile, runs);
 }
+
+void profile_split_by_line(struct profile *profile)
+{
+    CLEANUP(intern_free) struct interner lines = {};
+    size_t first = profile->functions.count;
+
+    ARRAY_FOREACH (frame, &profile->frames) {
+        if (!frame->file)
+            continue;
+
+        struct profile_function function = profile->functions.items[frame->function];
+        uint64_t key[] = {frame->function, (uintptr_t)frame->file, frame->line};
+        frame->function = first + intern(&lines, key, sizeof(key));
+        if (frame->function < profile->functions.count)
+            continue;
+
+        AUTO_FREE char *name = alloc_printf("%s at %s:%u", function.name, frame->file, frame->line);
+        function.name = intern_string(&profile->strings, name);
+        ARRAY_PUSH(&profile->functions, function);
+    }
+}

@@ -17,7 +17,7 @@ struct profile_module {
     const char *path;
     const char *name; /* the path's last part */
     enum frame_kind kind;
-    const char *build_id; /* in hexadecimal; empty if it has none */
+    const char *build_id;    /* in hexadecimal; empty if it has none */
     bool has_file_addresses; /* its frames' addresses are the virtual ones of its ELF file */
 };
 
@@ -94,6 +94,8 @@ struct profile {
 int profile_add(struct profile *profile, const struct record_header *record);
 /* Call it once, after the last record. Logs. */
 int profile_finish(struct profile *profile, bool with_inlined);
+/* Makes each line a function of its own, named "FUNCTION at FILE:LINE". */
+void profile_split_by_line(struct profile *profile);
 void profile_free(struct profile *profile);
 
 /* In the profile's unit. */

@@ -113,7 +113,8 @@ static uint32_t module_of(struct catalog *catalog, const struct mapped_file *fil
 }
 
 /* `place` is an offset into the file, or an address if there is no file. */
-static bool define_user_frame(struct catalog *catalog, struct mapped_file *file, uint64_t place)
+static bool define_user_frame(struct catalog *catalog, struct mapped_file *file, uint64_t place,
+                              uint32_t id)
 {
     static const struct symbol_table no_symbols;
     const struct symbol_table *symbols = &no_symbols;
@@ -128,6 +129,8 @@ static bool define_user_frame(struct catalog *catalog, struct mapped_file *file,
 
     const char *name =
         define_frame(catalog, file->serial, module_of(catalog, file, kind), symbols, place);
+    if (kind == MODULE_NATIVE && catalog->with_lines)
+        pending_lines_add(&catalog->pending, file, (struct late_frame){place, id, name && *name});
     return name && is_thread_entry(symbols, name);
 }
 
@@ -141,7 +144,7 @@ struct catalog_frame catalog_user_frame(struct catalog *catalog, const struct ma
     uint32_t id;
 
     if (number(&catalog->frames, (struct key){file->serial, place}, &id))
-        ARRAY_PUSH(&catalog->entries, define_user_frame(catalog, file, place));
+        ARRAY_PUSH(&catalog->entries, define_user_frame(catalog, file, place, id));
     return (struct catalog_frame){id, catalog->entries.items[id - catalog->frames.forgotten]};
 }
 
@@ -231,6 +234,7 @@ void catalog_trim(struct catalog *catalog, size_t max_frames)
 void catalog_free(struct catalog *catalog)
 {
     forget_all(catalog);
+    pending_lines_free(&catalog->pending);
     kernel_symbols_free(&catalog->kernel);
     strbuf_free(&catalog->definitions);
 }

@@ -8,6 +8,7 @@
 #include "elf/source_line.h"
 #include "procs/address_space.h"
 #include "sym/kernel_symbols.h"
+#include "sym/pending_lines.h"
 
 struct catalog_frame {
     uint32_t id;
@@ -23,9 +24,11 @@ struct numbering {
 /* All zeroes is an empty one. */
 struct catalog {
     struct strbuf definitions; /* for the caller to send before the frames are used, and empty */
+    bool with_lines; /* for a reader that can use what comes after the stacks */
 
     struct numbering modules, symbols, frames, strings;
     ARRAY(bool) entries; /* for each remembered frame */
+    struct pending_lines pending;
     struct kernel_symbols kernel;
     bool kernel_was_read;
 };

@@ -1,6 +1,7 @@
 #include "sym/late_names.h"
 
 #include "base/log.h"
+#include "elf/go_lines.h"
 #include "elf/source_lookup.h"
 #include "elf/symbols.h"
 #include "os/isolate.h"
@@ -90,6 +91,21 @@ static void add_place(void *context, const struct source_place *place)
     strbuf_add(finding->reply, levels, place->count * sizeof(*levels));
 }
 
+/* A damaged table is warned of when its names are read. */
+static void add_go_places(struct finding *finding, const struct binary *binary)
+{
+    CLEANUP(go_table_free) struct go_table table = {};
+
+    if (go_table_read(binary, &table) < 0)
+        return;
+    for (size_t i = 0; i < finding->frames->all.count; i++) {
+        struct source_line line = {};
+
+        if (go_lines_find(&table, finding->frames->all.items[i].address, &line.file, &line.line))
+            add_place(finding, &(struct source_place){i, &line, 1});
+    }
+}
+
 void late_names_find(const struct binary *binary, const struct debug_search *search,
                      const struct symbol_table *symbols, const struct late_frames *frames,
                      struct strbuf *reply)
@@ -109,7 +125,9 @@ void late_names_find(const struct binary *binary, const struct debug_search *sea
 
     int error = debug_info_open(&info, binary, search);
     error = error ?: source_lookup(&info, addresses, frames->all.count, add_place, &finding);
-    if (error && error != -ENOENT)
+    if (error == -ENOENT)
+        add_go_places(&finding, binary);
+    else if (error)
         add_item(reply, ITEM_FAILURE, -error, 0);
     intern_free(&finding.strings);
 }

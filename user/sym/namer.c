@@ -6,6 +6,8 @@
 
 /* About 100 bytes each. */
 #define MAX_REMEMBERED_FRAMES 200000
+/* 16 bytes each. */
+#define MAX_PENDING_FRAMES 1000000
 /* With frame pointers in the C library, a walk gets one frame further than start_thread. */
 #define FRAMES_BEYOND_ENTRY 1
 
@@ -19,6 +21,15 @@ struct tables_then {
 static struct namer *namer_of(struct record_sink *sink)
 {
     return CONTAINER_OF(sink, struct namer, sink);
+}
+
+static int send_definitions(struct namer *namer)
+{
+    struct strbuf *records = &namer->catalog.definitions;
+    int error = record_send_all(records->data, records->length, namer->next);
+
+    records->length = 0;
+    return error;
 }
 
 /* Cuts the stack where the walk went astray, and settles why it ended. */
@@ -49,19 +60,14 @@ static void name_user_frames(struct namer *namer, const struct raw_stack_record 
         samples->end = STACK_COMPLETE;
 }
 
-static int send_definitions(struct namer *namer)
-{
-    struct strbuf *records = &namer->catalog.definitions;
-
-    return record_send_all(records->data, TAKE_LEAVING(records->length, 0), namer->next);
-}
-
 static int send_named(struct namer *namer, const struct raw_stack_record *raw)
 {
     struct strbuf *records = &namer->catalog.definitions;
     struct stack_record stack = {raw->header, raw->samples};
     uint32_t frames[MAX_FRAMES];
 
+    if (namer->catalog.pending.count > MAX_PENDING_FRAMES)
+        pending_lines_look_up_all(&namer->catalog);
     catalog_trim(&namer->catalog, MAX_REMEMBERED_FRAMES);
     for (size_t i = 0; i < raw->kernel_depth; i++)
         frames[i] = catalog_kernel_frame(&namer->catalog, raw_stack_code_at(raw, i)).id;
@@ -69,6 +75,7 @@ static int send_named(struct namer *namer, const struct raw_stack_record *raw)
 
     stack.header.kind = RECORD_STACK;
     record_append(records, &stack, sizeof(stack), frames, stack.samples.depth * sizeof(*frames));
+
     return send_definitions(namer);
 }
 
@@ -131,6 +138,7 @@ static int finish_next(struct record_sink *sink)
     struct namer *namer = namer_of(sink);
 
     jit_finish(&namer->jit, &namer->catalog);
+    pending_lines_look_up_all(&namer->catalog);
     return send_definitions(namer) ?: sink_step(namer->next, finish);
 }
 
@@ -144,12 +152,18 @@ static int dump_next(struct record_sink *sink)
     return sink_step(namer_of(sink)->next, dump);
 }
 
+static void look_up_lines(struct mapped_files *files, struct mapped_file *file)
+{
+    pending_lines_look_up(&CONTAINER_OF(files, struct namer, processes.files)->catalog, file);
+}
+
 void namer_init(struct namer *namer, struct record_sink *next)
 {
     *namer = (struct namer){
         .sink = {start_next, accept_record, flush_next, next_is_congested, finish_next, dump_next,
                  next->dumps_on_request},
         .next = next,
+        .processes.files.before_closing = look_up_lines,
     };
 }
 
