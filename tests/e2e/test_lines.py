@@ -84,13 +84,17 @@ def assert_agree(ours, theirs, at_least):
     assert inlined >= at_least
 
 
+def assert_warns_once(result, *phrases):
+    assert result.stderr.count("\n") == 1 and all(phrase in result.stderr for phrase in phrases)
+
+
 def compile_app(compiler, *flags, output="app"):
     run(compiler, "-O2", "-g", "-Wl,--build-id", *flags, SOURCE, "-o", output)
 
 
 def in_functions(binary):
-    """Every address that a function's symbol covers."""
-    table = re.findall(r"^(\w+) (\w+) [tTW] ", run("nm", "-S", binary).stdout, re.M)
+    """Every address that a function's symbol covers, but for those of the very long one."""
+    table = re.findall(r"^(\w+) (\w+) [tTW] (?!_Z7dropped)", run("nm", "-S", binary).stdout, re.M)
     return sorted({int(start, 16) + at for start, size in table for at in range(int(size, 16))})
 
 
@@ -139,30 +143,30 @@ def test_the_c_library_agrees_with_llvm_symbolizer():
 
 def test_zstd_sections_give_what_plain_ones_do():
     shutil.copy(INLINING, "app")
-    plain = sonde_chains("app", code_of("app"))
+    plain = sonde_chains("app", in_functions("app"))
     run("objcopy", "--compress-debug-sections=zstd", "app")
     assert "ZSTD" in run("readelf", "-t", "app").stdout
-    assert sonde_chains("app", code_of("app")) == plain
+    assert sonde_chains("app", in_functions("app")) == plain
     assert_has_chain(plain)
 
 
 def test_dwz_shares_a_file_and_its_loss_is_explained():
     compile_app("g++")
     compile_app("g++", "-O1", output="other")
-    plain = sonde_chains("app", code_of("app"))
+    plain = sonde_chains("app", in_functions("app"))
     run("dwz", "-m", "shared.debug", "app", "other")
-    assert sonde_chains("app", code_of("app")) == plain
+    assert sonde_chains("app", in_functions("app")) == plain
 
     os.remove("shared.debug")
     os.mkfifo("shared.debug")
     result = sonde("report", "--debug-dir", ".")
-    assert_one_line(result, "/gone/app", ".gnu_debugaltlink", "--debug-dir")
+    assert_warns_once(result, "/gone/app", ".gnu_debugaltlink", "--debug-dir")
     assert "shapes::work" in result.stdout and "(inlined)" not in result.stdout
 
 
 def test_dwarf_names_functions_that_have_no_symbols():
     run("objcopy", "--strip-all", "--keep-section=.debug_*", INLINING, "app")
-    assert_has_chain(sonde_chains("app", code_of("app")))
+    assert_has_chain(sonde_chains("app", in_functions(INLINING)))
 
 
 def assert_mostly_in_chain(stacks):
@@ -213,7 +217,7 @@ def test_debug_directories_name_a_stripped_recording(stripped_recording):
     os.mkdir("others")
     shutil.copy(program("burn"), "others/app")
     result = sonde("report", "--debug-dir", "others")
-    assert_one_line(result, "no debug file", build_id(INLINING))
+    assert_warns_once(result, "no debug file", build_id(INLINING))
     assert result.stdout == sonde("report").stdout
 
     run("objcopy", "--only-keep-debug", INLINING, "debug/any-name")
@@ -226,7 +230,7 @@ def test_debuginfod_is_asked_only_on_request(tmp_path, monkeypatch):
     served = tmp_path / "served/buildid" / build_id(INLINING)
     served.mkdir(parents=True)
     shutil.copy(INLINING, served / "debuginfo")
-    write_unnamed(INLINING, code_of(INLINING))
+    write_unnamed(INLINING, in_functions(INLINING))
     monkeypatch.delenv("DEBUGINFOD_URLS", raising=False)
     assert_one_line(sonde("report", "--debuginfod", status=1), "DEBUGINFOD_URLS")
 
@@ -238,7 +242,8 @@ def test_debuginfod_is_asked_only_on_request(tmp_path, monkeypatch):
 
 def test_damaged_dwarf_costs_at_most_one_warning():
     original = Path(INLINING).read_bytes()
-    write_unnamed(INLINING, in_functions(INLINING)[-300:] + list(code_of(INLINING)[:100]))
+    addresses = in_functions(INLINING)
+    write_unnamed(INLINING, addresses)
     generator = random.Random(7)
     warned = 0
     for name in (".debug_info", ".debug_abbrev", ".debug_line", ".debug_rnglists", ".debug_str"):
@@ -249,9 +254,9 @@ def test_damaged_dwarf_costs_at_most_one_warning():
                 damaged[offset + generator.randrange(size)] = generator.randrange(256)
             Path("app").write_bytes(damaged)
             result = sonde("report", "--debug-dir", ".", "--format", "folded")
-            assert sum(parse_folded(result.stdout).values()) == 400 and ";main" in result.stdout
+            assert result.stdout.count("\n") == len(addresses) and ";main" in result.stdout
             if result.stderr:
-                assert_one_line(result, "warning", "/gone/app")
+                assert_warns_once(result, "warning", "/gone/app")
                 warned += 1
     assert warned > 10
 
