@@ -154,7 +154,7 @@ def test_code_without_frame_pointers_is_never_called_complete():
 
 
 def test_a_stripped_function_gets_an_address_and_not_its_neighbours_name():
-    run("objcopy", "--strip-symbol=spin", BURN, "partly")
+    run("objcopy", "--strip-debug", "--strip-symbol=spin", BURN, "partly")
     sonde("record", "./partly", "spin", 150)
     start, size = next((int(words[0], 16), int(words[1], 16))
                        for words in map(str.split, run("nm", "-S", BURN).stdout.splitlines())

@@ -12,10 +12,12 @@ static inline long thread_cpu_ms(void)
 }
 
 /* Macros, so that the samples fall in the caller, with no inlined frame. */
-#define count_to(limit) \
-    for (volatile int counted = 0; counted < (limit); counted = counted + 1) { \
-    }
+#define count_to(limit)                                                                            \
+    do {                                                                                           \
+        for (volatile int counted = 0; counted < (limit); counted = counted + 1) {                 \
+        }                                                                                          \
+    } while (0)
 
-#define burn(ms) \
-    for (long burn_end = thread_cpu_ms() + (ms); thread_cpu_ms() < burn_end;) \
-        count_to(100000)
+#define burn(ms)                                                                                   \
+    for (long burn_end = thread_cpu_ms() + (ms); thread_cpu_ms() < burn_end;)                      \
+    count_to(100000)

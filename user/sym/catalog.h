@@ -24,7 +24,7 @@ struct numbering {
 /* All zeroes is an empty one. */
 struct catalog {
     struct strbuf definitions; /* for the caller to send before the frames are used, and empty */
-    bool with_lines; /* for a reader that can use what comes after the stacks */
+    bool with_lines;           /* for a reader that can use what comes after the stacks */
 
     struct numbering modules, symbols, frames, strings;
     ARRAY(bool) entries; /* for each remembered frame */
