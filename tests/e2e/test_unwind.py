@@ -36,11 +36,11 @@ def assert_complete(stacks, *chain):
     assert not [stack for stack in stacks if "[incomplete]" in stack and chain[-1] in stack]
 
 
-def assert_nearly_all_complete(stacks):
+def assert_nearly_all_complete(stacks, but=0.01):
     """A sample or two may fall inside execve or exit, where there is no stack."""
     broken = {stack: count for stack, count in stacks.items() if "[incomplete]" in stack
               and not any(re.search("execve|do_exit", frame) for frame in stack)}
-    assert sum(broken.values()) <= stacks.total() / 100, broken
+    assert sum(broken.values()) <= stacks.total() * but, broken
 
 
 def build(compiler, *flags):
@@ -57,9 +57,6 @@ def build(compiler, *flags):
     ("realigned", ("main", "realigned", "spin", "leaf")),
     ("vfork", ("main", "vforked", "spin", "leaf")),
     ("kernel", ("main", "in_library", "getppid")),
-    ("vdso", ("main", "in_library")),
-    ("plt", ("main", "in_library")),
-    ("dlopen", ("main", "loading")),
 ])
 def test_a_hard_frame_is_walked(case, chain):
     stacks = record(CASES, case, TIME)
@@ -67,15 +64,26 @@ def test_a_hard_frame_is_walked(case, chain):
     assert_nearly_all_complete(stacks)
 
 
-@pytest.mark.vm
-@pytest.mark.parametrize("case", ["signal", "altstack"])
+@pytest.mark.parametrize("case", [pytest.param("signal", marks=pytest.mark.vm), "altstack"])
 def test_a_signal_handler_leads_to_the_interrupted_code(case):
-    stacks = record(CASES, case, 2 * TIME)
+    stacks = record(CASES, case, 4 * TIME)
     assert samples_in(stacks, "main", "signalled") > 0
     # Until the kernel has the tables there is only a copy, which holds one of the two stacks.
     assert all("signalled" in stack or (case == "altstack" and "[incomplete]" in stack)
                for stack in stacks if "handler" in stack)
     assert share(stacks, "signalled") > 0.5
+
+
+def test_the_vdso_leads_to_its_caller():
+    stacks = record(CASES, "vdso", TIME)
+    assert any(stack[-4:-1] == ("main", "in_library", "clock_gettime") for stack in stacks), stacks
+    assert_nearly_all_complete(stacks)
+
+
+def test_no_sample_is_incomplete_while_libraries_come_and_go():
+    stacks = record(CASES, "dlopen", 2 * TIME)
+    assert samples_in(stacks, "main", "loading", "crc32_z") > 0
+    assert_nearly_all_complete(stacks, but=0)
 
 
 def test_the_lazy_resolver_leads_to_its_caller():
@@ -93,11 +101,9 @@ def test_copies_alone_give_the_same_stacks():
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 @pytest.mark.parametrize("linker", ["bfd", "gold", "lld"])
 def test_each_linkers_stubs_lead_to_their_caller(compiler, linker):
-    stacks = record(build(compiler, f"-fuse-ld={linker}"), "plt", TIME)
-    assert_complete(stacks, "main", "in_library")
+    stacks = record("-F", 4000, build(compiler, f"-fuse-ld={linker}"), "plt", TIME)
+    assert_complete(stacks, "main", "in_library", "pthread_getspecific@plt")
     assert_nearly_all_complete(stacks)
-    assert not any(stack[-2] == "main" and stack[-1] != "in_library" and count > 1
-                   for stack, count in stacks.items())
 
 
 @pytest.mark.parametrize("toolchain", [

@@ -27,7 +27,8 @@ FRAME static void leaf(long rounds)
 
 FRAME static void spin(void)
 {
-    while (has_time())
+    /* An emulator on a busy host is charged for time in which it did not run. */
+    for (long i = 0; i < milliseconds || has_time(); i++)
         leaf(200000);
 }
 

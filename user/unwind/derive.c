@@ -54,16 +54,18 @@ struct place {
     struct mark *mark; /* NULL outside the gaps */
 };
 
+static struct place place_in(const struct deriver *deriver, const struct gap *gap, uint64_t address)
+{
+    size_t into = address - gap->address;
+    size_t at = deriver->starts.items[gap - deriver->gaps.list.items] + into;
+    return (struct place){cursor_over(deriver->bytes + at, gap->size - into), deriver->marks + at};
+}
+
 static struct place place_of(const struct deriver *deriver, uint64_t address)
 {
     const struct gap *gap = gaps_at(&deriver->gaps, address);
 
-    if (!gap)
-        return (struct place){};
-
-    size_t into = address - gap->address;
-    size_t at = deriver->starts.items[gap - deriver->gaps.list.items] + into;
-    return (struct place){cursor_over(deriver->bytes + at, gap->size - into), deriver->marks + at};
+    return gap ? place_in(deriver, gap, address) : (struct place){};
 }
 
 static struct frame_shape shape_of(const struct deriver *deriver, const struct mark *mark)
@@ -101,7 +103,7 @@ static void read_gaps(struct deriver *deriver, const struct binary *binary, cons
 /* Reads a gap straight through, for the places from which trials may start. */
 static void survey(struct deriver *deriver, const struct gap *gap)
 {
-    struct place start = place_of(deriver, gap->address);
+    struct place start = place_in(deriver, gap, gap->address);
     struct mark *callee = NULL;
     bool has_ended = true;
 
@@ -212,7 +214,8 @@ static bool follow(struct deriver *deriver, struct path path)
     struct frame_shape *shape = &path.shape;
     struct instruction instruction;
 
-    while (place.code.left && (shape->sp_depth || shape->fp_depth || shape->is_outermost)) {
+    while (place.mark && place.code.left &&
+           (shape->sp_depth || shape->fp_depth || shape->is_outermost)) {
         if (place.mark->shape)
             return join(deriver, place.mark, shape);
         if (place.mark->is_called && !agree(shape, &shape_on_entry))
@@ -294,7 +297,7 @@ static bool try_from(struct deriver *deriver, uint64_t address, const struct fra
 
 static void try_called(struct deriver *deriver, const struct gap *gap)
 {
-    const struct mark *marks = place_of(deriver, gap->address).mark;
+    const struct mark *marks = place_in(deriver, gap, gap->address).mark;
 
     for (size_t at = 0; at < gap->size; at++)
         if (marks[at].is_called && !marks[at].shape)
@@ -303,7 +306,7 @@ static void try_called(struct deriver *deriver, const struct gap *gap)
 
 static void try_the_rest(struct deriver *deriver, const struct gap *gap)
 {
-    const struct mark *marks = place_of(deriver, gap->address).mark;
+    const struct mark *marks = place_in(deriver, gap, gap->address).mark;
     const struct mark *dispatch = NULL;
 
     for (size_t at = 0; at < gap->size; at++) {
@@ -327,7 +330,7 @@ static void try_the_rest(struct deriver *deriver, const struct gap *gap)
 static void add_rules(const struct deriver *deriver, const struct gap *gap,
                       struct table_builder *builder)
 {
-    const struct mark *marks = place_of(deriver, gap->address).mark;
+    const struct mark *marks = place_in(deriver, gap, gap->address).mark;
     uint32_t last = 0;
     bool has_begun = false;
 
