@@ -1,11 +1,11 @@
 #include "sym/kernel_symbols.h"
 
-#include <bpf/bpf.h>
 #include <endian.h>
 #include <inttypes.h>
 
 #include "base/cleanup.h"
 #include "base/log.h"
+#include "os/bpf_programs.h"
 #include "os/procfs.h"
 
 #define BPF_MODULE_NAME "[bpf]"
@@ -155,7 +155,7 @@ void kernel_symbols_parse(struct kernel_symbols *symbols, char *text,
     symbol_table_sort(&symbols->modules);
 }
 
-static void add_program_bounds(int fd, struct symbol_table *bounds)
+static void add_program_bounds(uint32_t id, struct symbol_table *bounds)
 {
     __u64 addresses[MAX_BPF_FUNCTIONS] = {};
     __u32 sizes[MAX_BPF_FUNCTIONS] = {};
@@ -166,7 +166,7 @@ static void add_program_bounds(int fd, struct symbol_table *bounds)
         .jited_func_lens = (uintptr_t)sizes,
     };
 
-    if (bpf_obj_get_info_by_fd(fd, &info, &(__u32){sizeof(info)}) < 0)
+    if (bpf_programs_describe(id, &info) < 0)
         return;
 
     uint64_t tag;
@@ -180,12 +180,8 @@ static void add_program_bounds(int fd, struct symbol_table *bounds)
 /* Ids count up, so each call reads the programs that were loaded since the last. */
 static void read_bpf_bounds(uint32_t *last_id, struct symbol_table *bounds)
 {
-    for (__u32 id; bpf_prog_get_next_id(*last_id, &id) == 0; *last_id = id) {
-        AUTO_CLOSE int fd = bpf_prog_get_fd_by_id(id);
-
-        if (fd >= 0)
-            add_program_bounds(fd, bounds);
-    }
+    while (bpf_programs_next(last_id))
+        add_program_bounds(*last_id, bounds);
     symbol_table_sort(bounds);
 }
 
