@@ -1,12 +1,9 @@
 /* Runs on each overflow of a perf event that is bound to one of the target's threads, or to a CPU.
  */
-#define RING_BYTES (8 * 1024 * 1024)
+#include "lib/sampler.h"
 
-#include "lib/license.h"
-#include "lib/pid.h"
-#include "lib/stack_table.h"
-#include "lib/unwind.h"
-
+/* What the kernel sets an event's interrupts to when it stops it until the next tick. */
+#define THROTTLED (~0ULL)
 #define THREAD_SLOTS 4096
 
 struct bpf_perf_event_data {
@@ -19,17 +16,13 @@ struct thread_slot {
     __u64 event;
 };
 
-const volatile __u32 pid_namespace;
-const volatile __u32 own_pid;
 const volatile bool events_may_overlap;
 
 static struct thread_slot thread_slots[THREAD_SLOTS];
 
 /* A thread born while sonde attaches may inherit one event and be given another. The first wins. */
-static __always_inline bool is_second_event(struct bpf_perf_event_data *context,
-                                            struct task_struct *task)
+static __always_inline bool is_second_event(struct perf_event *own, struct task_struct *task)
 {
-    struct perf_event *own = BPF_CORE_READ((struct bpf_perf_event_data_kern *)context, event);
     __u64 event = (__u64)(BPF_CORE_READ(own, parent) ?: own);
     struct thread_slot *slot = &thread_slots[(__u32)task->pid % THREAD_SLOTS];
     __u64 thread = mix(task->start_time, task->pid);
@@ -43,7 +36,7 @@ static __always_inline bool is_second_event(struct bpf_perf_event_data *context,
 static __always_inline bool add_kernel_frames(struct bpf_perf_event_data *context,
                                               struct walk *walk)
 {
-    const long room = MAX_KERNEL_FRAMES * sizeof(__u64);
+    const long room = KERNEL_STACK_BYTES;
     const bool is_wanted = unwind_method != UNWIND_NOTHING;
     struct raw_stack_record *stack = &walk->stack;
     long size = is_wanted ? bpf_get_stack(context, stack->addresses, room, 0) : 0;
@@ -52,24 +45,13 @@ static __always_inline bool add_kernel_frames(struct bpf_perf_event_data *contex
         stack->samples.depth = (__u64)size / sizeof(__u64);
     else
         walk_push(walk, PT_REGS_IP(&context->regs));
-    stack->kernel_depth = stack->samples.depth;
-    stack->samples.end = is_wanted ? STACK_KERNEL_CUT : STACK_NOT_WALKED;
+    end_kernel_frames(stack);
     return size > 0 && size < room;
 }
 
 static __always_inline void sample(struct bpf_perf_event_data *context, struct task_struct *task,
                                    struct walk *walk)
 {
-    struct record_header *header = &walk->stack.header;
-
-    header->tid = tid_in_namespace(address_of(task), pid_namespace);
-    header->pid = task->pid == task->tgid
-                      ? header->tid
-                      : tid_in_namespace(address_of(task->group_leader), pid_namespace);
-    /* An idle CPU has no id, and nor has a task outside sonde's namespace. */
-    if (!header->pid || header->pid == own_pid)
-        return;
-
     walk->stack.samples.weight = context->sample_period;
     if ((!arch_in_user_mode(&context->regs) && !add_kernel_frames(context, walk)) ||
         walk_user_stack(walk, task))
@@ -80,16 +62,21 @@ SEC("perf_event")
 int sample_stack(struct bpf_perf_event_data *context)
 {
     struct task_struct *task = bpf_get_current_task_btf();
+    struct perf_event *event = BPF_CORE_READ((struct bpf_perf_event_data_kern *)context, event);
 
-    if (events_may_overlap && is_second_event(context, task))
+    if ((events_may_overlap && is_second_event(event, task)) || !is_on_wanted_cpu())
         return 0;
+    if (BPF_CORE_READ(event, hw.interrupts) == THROTTLED)
+        count_loss(LOSS_THROTTLED);
 
     struct walk *walk = walk_begin(task);
     if (!walk) {
         count_loss(LOSS_SAMPLES);
         return 0;
     }
-    sample(context, task, walk);
+    if (identify(walk, task))
+        sample(context, task, walk);
+    stack_table_charge(walk);
     walk_end(walk);
     return 0;
 }

@@ -10,7 +10,9 @@ sonde-record - sample where a program spends its CPU time
 
 *sonde record* [_OPTION_...] *-p* _PID_[,_PID_...] [*sleep* _SECONDS_]
 
-*sonde record* [_OPTION_...] *-a*|*--cgroup* _PATH_ [*sleep* _SECONDS_]
+*sonde record* [_OPTION_...] *-t* _TID_[,_TID_...] [*sleep* _SECONDS_]
+
+*sonde record* [_OPTION_...] *-a*|*-C* _LIST_|*--cgroup* _PATH_ [*sleep* _SECONDS_]
 
 # DESCRIPTION
 
@@ -29,14 +31,27 @@ command only sets how long the run lasts.
 
 # OPTIONS
 
-*-F*, *--freq* _HZ_
-	Samples per second of each thread's CPU time. The default is 999. A rate
-	above 100,000 or above _kernel.perf_event_max_sample_rate_ is refused.
-
 *-e*, *--event* _EVENT_
-	*cycles* or *cpu-clock*. The default is *cycles* where the machine has a
-	hardware PMU. Sampling on *cycles* has not been run on a hardware PMU;
-	only *cpu-clock* has been tested.
+	The one event to sample; see *EVENTS*. The default is *cycles* where the
+	machine has a hardware PMU, and *cpu-clock* elsewhere.
+
+*-F*, *--freq* _HZ_|*max*
+	Samples per second of each thread's CPU time, for clocks and hardware
+	events. The default is 999. *max* is the lower of 100,000 and
+	_kernel.perf_event_max_sample_rate_, and a rate above it is refused.
+
+*-c*, *--count* _PERIOD_
+	Take one sample for each _PERIOD_ events in a thread, instead of a rate.
+	The default for tracepoints and for software events other than clocks is
+	1. A clock counts nanoseconds and takes at least 10000.
+
+*--all-user*, *--all-kernel*
+	Sample only in user code, or only in the kernel. These replace the
+	event's own *:u* or *:k*.
+
+*--timeline*
+	Keep each sample with its own time. The recording then grows with the
+	number of samples, by 64 bytes and 4 for each frame.
 
 *-g*
 	Record stacks. Unlike in perf, this is the default.
@@ -63,6 +78,15 @@ command only sets how long the run lasts.
 *-p*, *--pid*, *--attach* _PID_[,_PID_...]
 	Sample all threads of these running processes, and the children that
 	they start from now on.
+
+*-t*, *--tid* _TID_[,_TID_...]
+	Sample only these running threads, and none that they start. The run
+	lasts until their processes exit.
+
+*-C*, *--cpu* _LIST_
+	Keep only the samples on these CPUs, such as *0,2-3*. With no command and
+	no other target, sample everything that runs there. To give that a time
+	limit, use *--duration* or *-a -C* _LIST_ *sleep* _SECONDS_.
 
 *-a*, *--all-cpus*, *--all*
 	Sample everything on every CPU, except sonde and idle time.
@@ -105,6 +129,40 @@ command only sets how long the run lasts.
 Other flags of *perf record* are refused, the common ones with the nearest
 alternative.
 
+# EVENTS
+
+Hardware
+	*cycles*, *instructions*, *branches*, *branch-misses*, *cache-references*,
+	*cache-misses*, *bus-cycles*, *ref-cycles*, *stalled-cycles-frontend* and
+	*stalled-cycles-backend*, with perf's aliases.
+
+Cache
+	One of *L1-dcache*, *L1-icache*, *LLC*, *dTLB*, *iTLB*, *branch* and
+	*node*, then *-loads*, *-stores*, *-prefetches*, *-load-misses*,
+	*-store-misses* or *-prefetch-misses*.
+
+Raw
+	*r* and the PMU's code in hexadecimal, such as *r01c2*.
+
+Software
+	*cpu-clock*, *task-clock*, *page-faults* (*faults*), *minor-faults*,
+	*major-faults*, *context-switches* (*cs*), *cpu-migrations*
+	(*migrations*), *cgroup-switches*, *alignment-faults* and
+	*emulation-faults*.
+
+Tracepoint
+	_SYSTEM_:_NAME_, such as *sched:sched_switch*. tracefs need not be mounted,
+	and no mount table changes. Each hit counts once, for the thread that was
+	running. While sonde records, every hit on the machine runs a short check
+	of whether it is the target's.
+
+Any but a tracepoint may end in *:u* for user code or *:k* for the kernel. A
+stack's weight is the number of events that its samples stand for. Lists,
+groups, PMU terms and other modifiers are refused.
+
+Hardware, cache and raw events have not been run on a hardware PMU. Their
+encodings are tested against perf's.
+
 # STACKS
 
 User stacks are walked by unwind tables, up to 1,024 frames, so programs need no
@@ -120,13 +178,29 @@ A stack is complete if it reaches the code that began its thread. Every other
 stack is marked incomplete, with the reason. Until the kernel has a process's
 tables, a stack ends at a signal handler that runs on an alternate stack.
 
+The kernel walks a stack itself once it has the tables. Until then, as for a new
+process or library, it copies up to 256 KiB of the stack and sonde finishes the
+walk. Copies are not written to the recording.
+
+# COST
+
+A recording keeps sonde's command line (its first 1,023 bytes), the host's name,
+the kernel's release and the number of CPUs. It also keeps two costs, which the
+report's header holds against the target's CPU time: the time that BPF spent on
+stacks, and the CPU time of sonde's main process after start-up. Most of the
+second is spent once, on reading the kernel's and each binary's symbols. Neither
+includes the interrupt that delivers a sample, the hooks that follow processes,
+or the child processes that read binaries. With *--off-cpu* and *--wall*, BPF's
+time is not measured.
+
 # TIME OFF THE CPU
 
 *--off-cpu* and *--wall* follow the scheduler, and take a thread's stack each
 time that it leaves a CPU. Their cost therefore grows with the target's rate of
 context switches, which *-F* does not lower. Folded values are microseconds, and
 the report's header gives the time in each state. Times are summed over threads,
-so an idle thread weighs as much as a busy one.
+so an idle thread weighs as much as a busy one. Neither goes with *-e*, *-c*,
+*-t*, *-C*, *--all-user* or *--all-kernel*.
 
 These frames stand for no code:
 
@@ -225,14 +299,17 @@ Python and Perl have been run.
 # LOSSES
 
 Each CPU has a table of 128 KB. When it is full, samples go to a shared ring of
-4 MB. What fits in neither is counted, as are lost mapping events; the counts
+8 MB. What fits in neither is counted, as are lost mapping events; the counts
 are printed at the end and kept in the recording.
 
-Some time is never sampled, and cannot be counted sample by sample: the last
-fraction of a period in each thread, time while the kernel throttles the event
-or the thread is inside certain *bpf*(2) calls, and with *cycles* on a hybrid
-processor the time on its other kind of core. The report's header shows what
-share of the target's CPU time the samples stand for.
+The kernel throttles an event that overflows too often, until its next timer
+tick. The number of times is printed and kept in the same way.
+
+Some events are never sampled, and cannot be counted one by one: the last
+fraction of a period in each thread, those inside certain *bpf*(2) calls, and
+with hardware events on a hybrid processor those on its other kind of core. For
+clocks, and for cycles at a rate, the report's header shows what share of the
+target's CPU time the samples stand for.
 
 # LIMITS
 
@@ -256,6 +333,8 @@ That of a launched command. Otherwise 0, 1 for a failure, or 2 for bad usage.
 ```
 sudo sonde record ./server --benchmark
 sudo sonde record -F 99 -p "$(pidof server)" sleep 30
+sudo sonde record -e page-faults ./server
+sudo sonde record -e syscalls:sys_enter_fsync -p "$(pidof server)" sleep 30
 sudo sonde record -o cpu.folded make
 ```
 

@@ -121,7 +121,12 @@ struct linux_binprm {
     const char *interp;
 };
 
+struct hw_perf_event {
+    __u64 interrupts;
+};
+
 struct perf_event {
+    struct hw_perf_event hw;
     struct perf_event *parent;
 };
 

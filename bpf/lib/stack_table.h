@@ -8,6 +8,9 @@
 #define FIRST_KEY_WORD WORD_OF(samples.comm)
 #define THREAD_WORD WORD_OF(header.pid)
 
+/* Sums nothing, so that each stack keeps its own time. */
+const volatile bool keeps_timeline;
+
 /* User space sizes it to one entry per CPU. */
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
@@ -59,8 +62,9 @@ static __always_inline bool add_to_table(struct stack_table *table, struct raw_s
     struct key_scan hash = {.words = (void *)sample, .result = sample->header.tid};
     __u16 *free_slot = NULL;
 
-    bpf_loop(word_count - FIRST_KEY_WORD, hash_word, &hash, 0);
-    for (__u32 probe = 0; probe < MAX_PROBES; probe++) {
+    if (!keeps_timeline)
+        bpf_loop(word_count - FIRST_KEY_WORD, hash_word, &hash, 0);
+    for (__u32 probe = 0; !keeps_timeline && probe < MAX_PROBES; probe++) {
         __u16 *slot = &table->slots[(hash.result + probe) % STACK_TABLE_SLOTS];
         __u64 at = (__u64)*slot - 1;
 
@@ -105,4 +109,14 @@ __noinline int stack_table_add(struct walk *walk)
         __sync_lock_test_and_set(&tables->busy, 0);
     }
     return is_added || ring_send(&walk->stack, size, LOSS_SAMPLES);
+}
+
+/* Adds the time since walk_begin() to the recording's cost. */
+static __always_inline void stack_table_charge(const struct walk *walk)
+{
+    __u32 cpu = bpf_get_smp_processor_id();
+    struct stack_tables *tables = bpf_map_lookup_elem(&stack_tables, &cpu);
+
+    if (tables)
+        __sync_fetch_and_add(&tables->spent_ns, bpf_ktime_get_ns() - walk->stack.header.time);
 }

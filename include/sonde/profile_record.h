@@ -30,11 +30,14 @@ enum stack_end {
 
 /* In the header's flags of a sampling_record. */
 #define SAMPLING_HAS_STACKS 1
+#define SAMPLING_HAS_TIMELINE 0x10 /* each stack is one sample */
+#define SAMPLING_WEIGHS_NS 0x20    /* the event is a clock */
+#define SAMPLING_IS_NOT_TIME 0x40  /* the event is neither a clock nor cycles */
 
 /* What is sampled. It comes before the first stack. */
 struct sampling_record {
     struct record_header header;
-    __u64 frequency; /* samples per second of a thread's CPU time */
+    __u64 frequency; /* samples per second of a thread's CPU time, or 0 for a fixed period */
     char event[];
 };
 
@@ -85,6 +88,25 @@ struct slice_record {
 struct cpu_time_record {
     struct record_header header;
     __u64 cpu_ns;
+};
+
+/* The CPU time that recording took. Several of these add up. */
+struct cost_record {
+    struct record_header header;
+    __u64 bpf_ns;
+    __u64 recorder_ns; /* after start-up */
+    __u64 startup_ns;
+};
+
+#define ORIGIN_NAME_SIZE 68
+#define ORIGIN_COMMAND_SIZE 1024
+
+struct origin_record {
+    struct record_header header;
+    __u64 cpus; /* online */
+    char host[ORIGIN_NAME_SIZE];
+    char kernel[ORIGIN_NAME_SIZE];
+    char command[]; /* sonde's own, with spaces between the words; it ends in "..." if cut */
 };
 
 /* From the sampler */

@@ -29,6 +29,8 @@ enum record_kind {
     RECORD_SAMPLING = 49,
     RECORD_SLICE = 50,
     RECORD_CPU_TIME = 51,
+    RECORD_COST = 52,
+    RECORD_ORIGIN = 53,
     RECORD_VALUES = 54,
     RECORD_THREAD_TIME = 55, /* sonde/thread_time.h */
     RECORD_MAPPING = 56,
@@ -72,8 +74,9 @@ enum loss_reason {
     LOSS_PROCESSES = 10, /* the kernel dropped the probes when the main thread exited */
     LOSS_NOT_KEPT = 11,  /* older than a flight recorder keeps */
     LOSS_NO_ROOM_TO_KEEP = 12,
-    LOSS_STACKS = 13, /* of calls: the ring was full */
-    LOSS_TIME = 14,   /* microseconds of a thread's time that reached no stack */
+    LOSS_STACKS = 13,    /* of calls: the ring was full */
+    LOSS_TIME = 14,      /* microseconds of a thread's time that reached no stack */
+    LOSS_THROTTLED = 15, /* the kernel stopped an event until its next tick */
     LOSS_REASON_COUNT,
 };
 

@@ -27,5 +27,6 @@ struct stack_table {
 struct stack_tables {
     __u32 active;
     __u32 busy;
+    __u64 spent_ns; /* in taking this CPU's stacks */
     struct stack_table tables[2];
 };

@@ -363,10 +363,8 @@ def test_sigkill_leaves_the_target_running_nothing_loaded_and_the_slices_so_far(
 
 
 @pytest.mark.parametrize("arguments, phrase", [
-    (["-C", "0"], "-p PID"),
-    (["-c", "1000"], "-F"),
+    (["-T"], "--timeline"),
     (["--call-graph", "lbr"], "use tables"),
-    (["-e", "page-faults"], "cpu-clock"),
     (["-F", "0"], "from 1"),
     (["-o", "cpu.svg"], ".folded"),
     (["-o", "-"], "FIFO"),

@@ -34,12 +34,12 @@ static int check_multi_links(void)
 
 static int check_timer_sampling(void)
 {
-    return perf_event_try(perf_event_find("cpu-clock"));
+    return perf_event_try(perf_event_cpu_clock());
 }
 
 static int check_cycle_sampling(void)
 {
-    return perf_event_try(perf_event_find("cycles"));
+    return perf_event_try(perf_event_cycles());
 }
 
 static int check_user_stacks(void)

@@ -66,7 +66,10 @@ static int close_files_and_say_so(struct record_sink *sink)
     else
         strbuf_printf(&message, "%" PRIu64 " samples of %s", totals->samples, totals->event);
     if (!totals->samples && totals->unit != UNIT_NANOSECONDS)
-        strbuf_add_string(&message, "; the target hardly ran, so record for longer or raise -F");
+        strbuf_add_string(&message,
+                          totals->frequency
+                              ? "; the target hardly ran, so record for longer or raise -F"
+                              : "; the event was too rare, so record for longer or lower -c");
     else if (totals->samples && totals->has_stacks)
         strbuf_printf(&message, ", %.1f%% with complete stacks", profile_percent_complete(totals));
     log_notice("%s", strbuf_string(&message));

@@ -67,26 +67,73 @@ static void add_runtime_remedies(struct strbuf *out, const struct runtimes *runt
         strbuf_printf(out, "# Note: %s\n", remedies.lines[i]);
 }
 
+static void add_origin(struct strbuf *out, const struct profile_origin *origin)
+{
+    if (!origin->cpus)
+        return;
+    strbuf_add_string(out, "# Recorded by: ");
+    text_add_printable(out, origin->command, strlen(origin->command));
+    strbuf_add_string(out, "\n# Host: ");
+    text_add_printable(out, origin->host, strlen(origin->host));
+    strbuf_add_string(out, ", Linux ");
+    text_add_printable(out, origin->kernel, strlen(origin->kernel));
+    strbuf_printf(out, ", %" PRIu64 " CPU%s\n#\n", origin->cpus, origin->cpus == 1 ? "" : "s");
+}
+
+/* Only the samples of a clock, or of cycles at a known rate, stand for an amount of time. */
+static void add_coverage(struct strbuf *out, const struct profile_totals *totals)
+{
+    double seconds = (double)totals->cpu_ns / NS_PER_SECOND;
+
+    if (!totals->frequency && totals->samples && totals->unit != UNIT_NANOSECONDS)
+        strbuf_printf(out, "# Period: %" PRIu64 " %s per sample\n",
+                      totals->weight / totals->samples, totals->weighs_ns ? "ns" : "event(s)");
+    if (!totals->cpu_ns)
+        return;
+    strbuf_printf(out, "# CPU time: %.3f s", seconds);
+    if (totals->frequency && !totals->is_not_time)
+        strbuf_printf(out, ", of which these samples at %" PRIu64 " Hz stand for %.0f%%",
+                      totals->frequency, percent_of(totals->samples, seconds * totals->frequency));
+    else if (totals->weighs_ns)
+        strbuf_printf(out, ", of which these samples stand for %.0f%%",
+                      percent_of(totals->weight, totals->cpu_ns));
+    strbuf_add_char(out, '\n');
+}
+
+static void add_cost(struct strbuf *out, const struct profile_totals *totals)
+{
+    double bpf_ns = totals->cost.bpf_ns, recorder_ns = totals->cost.recorder_ns;
+
+    if (!totals->cost.startup_ns)
+        return;
+    if (totals->unit == UNIT_NANOSECONDS)
+        strbuf_add_string(out, "# Cost: an unmeasured time");
+    else
+        strbuf_printf(out, "# Cost: %.2f ms", bpf_ns / NS_PER_MS);
+    strbuf_printf(out, " in BPF and %.2f ms in sonde", recorder_ns / NS_PER_MS);
+    if (totals->cpu_ns)
+        strbuf_printf(out, " (%.2f%% of the target's CPU time)",
+                      percent_of(bpf_ns + recorder_ns, totals->cpu_ns));
+    strbuf_printf(out, ", after %.0f ms of start-up\n",
+                  (double)totals->cost.startup_ns / NS_PER_MS);
+}
+
 static void add_header(struct strbuf *out, const struct profile *profile)
 {
     const struct profile_totals *totals = &profile->totals;
 
+    add_origin(out, &totals->origin);
     add_losses(out, profile);
     strbuf_printf(out, "#\n# Samples: %" PRIu64 " of event '", totals->samples);
     text_add_printable(out, totals->event, strlen(totals->event));
     strbuf_printf(out, "'\n# Event count (approx.): %" PRIu64 "\n", totals->weight);
-    if (totals->cpu_ns && totals->frequency) {
-        double seconds = (double)totals->cpu_ns / NS_PER_SECOND;
-
-        strbuf_printf(
-            out, "# CPU time: %.3f s, of which these samples at %" PRIu64 " Hz stand for %.0f%%\n",
-            seconds, totals->frequency, percent_of(totals->samples, seconds * totals->frequency));
-    }
+    add_coverage(out, totals);
     if (totals->unit == UNIT_NANOSECONDS) {
         strbuf_add_string(out, "# Time of all threads: ");
         profile_describe_times(totals, out);
         strbuf_add_char(out, '\n');
     }
+    add_cost(out, totals);
     add_completeness(out, totals);
     add_runtime_remedies(out, &profile->runtimes);
     strbuf_add_string(out, "#\n");

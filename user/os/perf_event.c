@@ -6,12 +6,6 @@
 #include "base/cleanup.h"
 #include "os/procfs.h"
 
-/* Best first. */
-static const struct sampling_event events[] = {
-    {"cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES},
-    {"cpu-clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK},
-};
-
 static int open_event(struct perf_event_attr attributes, int whose, int cpu, unsigned long flags)
 {
     attributes.size = sizeof(attributes);
@@ -31,41 +25,39 @@ int perf_event_open_on_cpu(struct perf_event_attr attributes, int cgroup, int cp
     return open_event(attributes, cgroup, cpu, cgroup < 0 ? 0 : PERF_FLAG_PID_CGROUP);
 }
 
-const struct sampling_event *perf_event_find(const char *name)
+struct event_spec perf_event_cycles(void)
 {
-    for (size_t i = 0; i < COUNT_OF(events); i++)
-        if (strcmp(events[i].name, name) == 0)
-            return &events[i];
-    return NULL;
+    return (struct event_spec){"cycles",
+                               {.type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_CPU_CYCLES}};
 }
 
-struct perf_event_attr perf_event_sampling(const struct sampling_event *event, uint64_t frequency)
+struct event_spec perf_event_cpu_clock(void)
 {
-    return (struct perf_event_attr){
-        .type = event->type,
-        .config = event->config,
-        .freq = true,
-        .sample_freq = frequency,
-        .disabled = true,
-    };
+    return (struct event_spec){"cpu-clock",
+                               {.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CPU_CLOCK}};
 }
 
-int perf_event_try(const struct sampling_event *event)
+struct perf_event_attr perf_event_sampling(const struct event_spec *event, uint64_t frequency,
+                                           uint64_t period)
 {
-    AUTO_CLOSE int fd = perf_event_open(perf_event_sampling(event, 1), 0, PERF_EVENT_ANY_CPU);
+    struct perf_event_attr attributes = event->attributes;
+
+    attributes.freq = frequency != 0;
+    attributes.sample_period = frequency ?: period; /* a union with sample_freq */
+    attributes.disabled = true;
+    return attributes;
+}
+
+int perf_event_try(struct event_spec event)
+{
+    AUTO_CLOSE int fd = perf_event_open(perf_event_sampling(&event, 1, 0), 0, PERF_EVENT_ANY_CPU);
 
     return LESSER(fd, 0);
 }
 
-int perf_event_best(const struct sampling_event **event)
+struct event_spec perf_event_best(void)
 {
-    int error = -ENOENT;
-
-    for (size_t i = 0; error && i < COUNT_OF(events); i++) {
-        *event = &events[i];
-        error = perf_event_try(*event);
-    }
-    return error;
+    return perf_event_try(perf_event_cycles()) ? perf_event_cpu_clock() : perf_event_cycles();
 }
 
 uint64_t perf_event_max_frequency(void)

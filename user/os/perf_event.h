@@ -6,13 +6,9 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#define PERF_EVENT_ANY_CPU (-1)
+#include "os/event_spec.h"
 
-struct sampling_event {
-    const char *name;
-    uint32_t type;
-    uint64_t config;
-};
+#define PERF_EVENT_ANY_CPU (-1)
 
 /* Returns a descriptor that closes on exec. A `tid` of 0 is this thread. */
 int perf_event_open(struct perf_event_attr attributes, pid_t tid, int cpu);
@@ -21,16 +17,18 @@ int perf_event_open(struct perf_event_attr attributes, pid_t tid, int cpu);
  */
 int perf_event_open_on_cpu(struct perf_event_attr attributes, int cgroup, int cpu);
 
-/* NULL for a name that is neither "cycles" nor "cpu-clock". */
-const struct sampling_event *perf_event_find(const char *name);
+struct event_spec perf_event_cycles(void);
+struct event_spec perf_event_cpu_clock(void);
 
-struct perf_event_attr perf_event_sampling(const struct sampling_event *event, uint64_t frequency);
+/* Disabled. It overflows at the frequency or, if that is 0, after each period. */
+struct perf_event_attr perf_event_sampling(const struct event_spec *event, uint64_t frequency,
+                                           uint64_t period);
 
 /* Whether this machine lets us sample on the event: 0, or the reason why not. */
-int perf_event_try(const struct sampling_event *event);
+int perf_event_try(struct event_spec event);
 
-/* The best event that this machine offers: cycles, else cpu-clock. Fails if it offers neither. */
-int perf_event_best(const struct sampling_event **event);
+/* Cycles if this machine offers them, else cpu-clock. */
+struct event_spec perf_event_best(void);
 
 /* The kernel's limit on samples per second, or UINT64_MAX if it cannot be read. */
 uint64_t perf_event_max_frequency(void);

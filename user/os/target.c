@@ -15,6 +15,7 @@
 void target_free(struct target *target)
 {
     ARRAY_FREE(&target->pids);
+    ARRAY_FREE(&target->tids);
     ARRAY_FREE(&target->environment);
     ARRAY_FREE(&target->identity.groups);
     free(TAKE(target->program));

@@ -20,6 +20,7 @@ struct target {
     const char *user;          /* whom the command runs as, or NULL */
     ARRAY(char *) environment; /* changes to the command's: VAR=VALUE sets, and VAR removes */
     pid_list pids;
+    pid_list tids; /* if any, a sampler takes only these of the pids' threads */
     enum follow follow;
 
     enum target_kind kind;

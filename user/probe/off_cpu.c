@@ -46,6 +46,7 @@ static int load(struct off_cpu *off_cpu, const struct target *target, int cpus)
 
     if (!skeleton)
         return log_error(errno, "cannot open the scheduler's probe: %m; add --debug for the cause");
+    skeleton->rodata->keeps_timeline = off_cpu->settings.timeline;
     skeleton->rodata->is_wall = off_cpu->settings.is_wall;
     off_cpu->source.unwinder =
         unwinder_new(&off_cpu->settings.unwind, skeleton->obj, &skeleton->rodata->unwind_method,
@@ -63,13 +64,14 @@ static int load(struct off_cpu *off_cpu, const struct target *target, int cpus)
 static int start_sampling(struct off_cpu *off_cpu, const struct target *target, int cpus)
 {
     uint64_t frequency = off_cpu->settings.frequency, limit = perf_event_max_frequency();
+    struct event_spec clock = perf_event_cpu_clock();
 
     if (frequency > limit)
         return log_error(ERANGE,
                          "cannot sample at %" PRIu64 " Hz: the kernel allows %" PRIu64
                          "; lower -F, or raise kernel.perf_event_max_sample_rate",
                          frequency, limit);
-    off_cpu->events.attributes = perf_event_sampling(perf_event_find("cpu-clock"), frequency);
+    off_cpu->events.attributes = perf_event_sampling(&clock, frequency, 0);
     off_cpu->events.program = bpf_program__fd(off_cpu->skeleton->progs.sample_running);
     return sample_events_attach(&off_cpu->events, target, cpus);
 }

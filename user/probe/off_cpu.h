@@ -12,6 +12,7 @@ struct off_cpu_settings {
     bool is_wall;       /* running and runnable time count too */
     uint64_t frequency; /* of the samples that say where a thread runs */
     struct unwind_settings unwind;
+    bool timeline;
 };
 
 /* Beside another target, a command only says for how long that is observed. */

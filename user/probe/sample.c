@@ -1,20 +1,18 @@
 #include "probe/sample.h"
 
+#include <bpf/libbpf.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/log.h"
 #include "probe/loader.h"
 #include "probe/sample_events.h"
+#include "probe/sample_program.h"
 #include "probe/sample_tables.h"
 #include "probe/stack_source.h"
 #include "record/build.h"
 
-#include "sample.skel.h"
-
-#define PURPOSE "sample"
 #define SLICE_NS NS_PER_SECOND
 /* Also the longest that a new binary waits to be opened. */
 #define TICK_MS 50
@@ -22,7 +20,7 @@
 struct sampler {
     struct probe probe;
     struct sample_settings settings;
-    struct sample_bpf *skeleton;
+    struct sample_program program;
     struct stack_source source;
     struct sample_tables tables;
     struct sample_events events;
@@ -37,27 +35,13 @@ static struct sampler *sampler_of(struct probe *probe)
 
 static int load(struct sampler *sampler, const struct target *target, int cpus)
 {
-    struct sample_bpf *skeleton = sampler->skeleton = sample_bpf__open();
-    struct stat namespace;
+    int error = sample_program_load(&sampler->program, &sampler->settings, target, cpus);
 
-    if (!skeleton)
-        return log_error(errno, "cannot open the sampler: %m; add --debug for the cause");
-    if (stat("/proc/self/ns/pid", &namespace) < 0)
-        return log_error(errno, "cannot find sonde's PID namespace: %m; mount /proc");
-    skeleton->rodata->pid_namespace = namespace.st_ino;
-    sampler->source.unwinder =
-        unwinder_new(&sampler->settings.unwind, skeleton->obj, &skeleton->rodata->unwind_method,
-                     &skeleton->rodata->walk_slot_count);
-    skeleton->rodata->events_may_overlap = target->pids.count > 0;
-    skeleton->rodata->own_pid = getpid();
-    bpf_map__set_max_entries(skeleton->maps.stack_tables, cpus);
-
-    int error = loader_load(skeleton->skeleton, PURPOSE);
-    error = error ?: loader_attach(skeleton->skeleton, PURPOSE);
-    return error ?: sample_tables_open(&sampler->tables, skeleton->maps.stack_tables);
+    sampler->source.unwinder = sampler->program.unwinder;
+    return error ?: sample_tables_open(&sampler->tables, sampler->program.stack_tables);
 }
 
-static int choose_event(struct sample_settings *settings)
+static int check_event(const struct sample_settings *settings)
 {
     uint64_t limit = perf_event_max_frequency();
 
@@ -67,19 +51,20 @@ static int choose_event(struct sample_settings *settings)
                          "; lower -F, or raise kernel.perf_event_max_sample_rate",
                          settings->frequency, limit);
 
-    int error =
-        settings->event ? perf_event_try(settings->event) : perf_event_best(&settings->event);
-    if (error == -ENOENT || error == -EOPNOTSUPP)
-        return log_error(error,
-                         "cannot sample on %s: this machine does not offer it; `sonde doctor` "
-                         "says what it does",
-                         settings->event->name);
+    /* Closing a tracepoint's event takes the kernel tens of milliseconds, so none is tried. */
+    int error = event_is_tracepoint(&settings->event) ? 0 : perf_event_try(settings->event);
     if (error)
-        return log_error(error,
-                         "cannot sample on %s: %m; run as root on the host, and check "
-                         "kernel.perf_event_paranoid",
-                         settings->event->name);
+        return log_error(error, "cannot sample on %s: %s", settings->event.name,
+                         event_explain(&settings->event, error) ?: strerror(-error));
     return 0;
+}
+
+static uint16_t sampling_flags(const struct sample_settings *settings)
+{
+    return (settings->unwind.method == UNWIND_NOTHING ? 0 : SAMPLING_HAS_STACKS) |
+           (settings->timeline ? SAMPLING_HAS_TIMELINE : 0) |
+           (event_is_clock(&settings->event) ? SAMPLING_WEIGHS_NS : 0) |
+           (event_is_cpu_time(&settings->event) ? 0 : SAMPLING_IS_NOT_TIME);
 }
 
 static void announce(struct sampler *sampler)
@@ -87,12 +72,12 @@ static void announce(struct sampler *sampler)
     const struct sample_settings *settings = &sampler->settings;
     struct sampling_record sampling = {
         .header = {.kind = RECORD_SAMPLING,
-                   .flags = settings->unwind.method == UNWIND_NOTHING ? 0 : SAMPLING_HAS_STACKS,
+                   .flags = sampling_flags(settings),
                    .time = sampler->slice_start},
         .frequency = settings->frequency,
     };
 
-    record_append_named(&sampler->preamble, &sampling, sizeof(sampling), settings->event->name);
+    record_append_named(&sampler->preamble, &sampling, sizeof(sampling), settings->event.name);
 }
 
 static int attach(struct probe *probe, const struct target *target)
@@ -104,17 +89,20 @@ static int attach(struct probe *probe, const struct target *target)
     if (cpus < 0)
         return log_error(cpus, "cannot count the CPUs: %m; mount /sys");
 
-    int error = load(sampler, target, cpus) ?: choose_event(settings);
-    error = error ?: stack_source_open(&sampler->source, sampler->skeleton->maps.ring, target);
+    int error = check_event(settings) ?: load(sampler, target, cpus);
+    error = error ?: stack_source_open(&sampler->source, sampler->program.ring, target);
     if (error)
         return error;
 
     probe->wake_fd = sampler->source.wake_fd;
     sampler->slice_start = clock_now_ns();
     announce(sampler);
-    sampler->events.attributes = perf_event_sampling(settings->event, settings->frequency);
-    sampler->events.program = bpf_program__fd(sampler->skeleton->progs.sample_stack);
-    return sample_events_attach(&sampler->events, target, cpus);
+    sampler->events.attributes =
+        perf_event_sampling(&settings->event, settings->frequency, settings->period);
+    sampler->events.program = sample_program_for_events(&sampler->program);
+    sampler->events.cpus = &settings->cpus;
+    return sample_events_attach(&sampler->events, target, cpus)
+               ?: sample_program_start(&sampler->program, &settings->event, target);
 }
 
 static int drain(struct sampler *sampler, bool sums_follow, struct record_sink *sink)
@@ -146,31 +134,37 @@ static int poll_sampler(struct probe *probe, struct record_sink *sink)
     bool slice_is_due = clock_now_ns() - sampler->slice_start >= SLICE_NS ||
                         sample_tables_are_filling(&sampler->tables);
 
-    return slice_is_due ? send_slice(sampler, sink) : drain(sampler, false, sink);
+    return sample_program_poll(&sampler->program)
+               ?: slice_is_due ? send_slice(sampler, sink)
+                               : drain(sampler, false, sink);
 }
 
 static int stop(struct probe *probe, struct record_sink *sink)
 {
     struct sampler *sampler = sampler_of(probe);
+
+    sample_program_stop(&sampler->program);
+
     struct cpu_time_record cpu_time = {
         .header = {.kind = RECORD_CPU_TIME, .size = sizeof(cpu_time), .time = clock_now_ns()},
         .cpu_ns = sample_events_stop(&sampler->events),
     };
     int error = send_slice(sampler, sink) ?: sink->accept(sink, &cpu_time.header);
 
+    error = error ?: sample_tables_send_cost(&sampler->tables, sink);
     error = error ?: stack_source_send_losses(&sampler->source, sink);
-    return error
-               ?: loader_send_losses(sampler->skeleton->obj, sampler->skeleton->bss->losses, sink);
+    return error ?: loader_send_losses(sampler->program.object, sampler->program.losses, sink);
 }
 
 static void destroy(struct probe *probe)
 {
     struct sampler *sampler = sampler_of(probe);
 
+    sample_program_stop(&sampler->program);
     sample_events_free(&sampler->events);
     sample_tables_close(&sampler->tables);
     stack_source_close(&sampler->source);
-    sample_bpf__destroy(sampler->skeleton);
+    sample_program_free(&sampler->program);
     strbuf_free(&sampler->preamble);
     free(sampler);
 }

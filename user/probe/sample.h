@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include <sched.h>
 #include <stdint.h>
 
 #include "os/perf_event.h"
@@ -13,8 +14,11 @@
 #include "probe/unwinder.h"
 
 struct sample_settings {
-    const struct sampling_event *event; /* NULL for the best that the machine offers */
-    uint64_t frequency;
+    struct event_spec event;
+    uint64_t frequency; /* or 0, for a sample after each period */
+    uint64_t period;
+    cpu_set_t cpus; /* empty for all */
+    bool timeline;
     struct unwind_settings unwind;
 };
 

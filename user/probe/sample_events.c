@@ -9,7 +9,7 @@ static int add_event(struct sample_events *events, struct sample_event event, bo
     if (event.fd < 0)
         return event.fd;
     ARRAY_PUSH(&events->open, event);
-    if (ioctl(event.fd, PERF_EVENT_IOC_SET_BPF, events->program) < 0 ||
+    if ((events->program >= 0 && ioctl(event.fd, PERF_EVENT_IOC_SET_BPF, events->program) < 0) ||
         (enable && ioctl(event.fd, PERF_EVENT_IOC_ENABLE, 0) < 0))
         return -errno;
     return 0;
@@ -20,8 +20,10 @@ static int add_thread(struct thread_binder *binder, const struct bound_thread *t
     struct sample_events *events = CONTAINER_OF(binder, struct sample_events, by_thread);
     struct perf_event_attr attributes = events->attributes;
 
-    attributes.inherit = thread->scope.inherit;
-    attributes.inherit_thread = thread->scope.inherit_thread;
+    if (events->tids->count && !pid_list_has(events->tids, thread->tid))
+        return 0;
+    attributes.inherit = thread->scope.inherit && !events->tids->count;
+    attributes.inherit_thread = thread->scope.inherit_thread && attributes.inherit;
     attributes.enable_on_exec = thread->scope.enable_on_exec;
 
     int fd = perf_event_open(attributes, thread->tid, PERF_EVENT_ANY_CPU);
@@ -33,13 +35,20 @@ static int add_thread(struct thread_binder *binder, const struct bound_thread *t
 static int add_cpu(struct cpu_binder *binder, int cgroup, int cpu)
 {
     struct sample_events *events = CONTAINER_OF(binder, struct sample_events, by_cpu);
-    int fd = perf_event_open_on_cpu(events->attributes, cgroup, cpu);
 
+    if (events->cpus && CPU_COUNT(events->cpus) && !CPU_ISSET(cpu, events->cpus))
+        return 0;
+
+    int fd = perf_event_open_on_cpu(events->attributes, cgroup, cpu);
     return add_event(events, (struct sample_event){fd, cgroup < 0}, true);
 }
 
 int sample_events_attach(struct sample_events *events, const struct target *target, int cpus)
 {
+    if (events->program < 0)
+        events->attributes = (struct perf_event_attr){
+            .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY, .disabled = true};
+    events->tids = &target->tids;
     events->attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
     events->by_thread.bind = add_thread;
     events->by_cpu.bind = add_cpu;

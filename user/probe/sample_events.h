@@ -1,6 +1,8 @@
 /* The perf events that drive the sampler. */
 #pragma once
 
+#include <sched.h>
+
 #include "base/array.h"
 #include "probe/thread_events.h"
 
@@ -11,8 +13,10 @@ struct sample_event {
 
 struct sample_events {
     struct perf_event_attr attributes;
-    int program;
+    int program;           /* or -1, for events that only keep the target's CPU time */
+    const cpu_set_t *cpus; /* NULL or empty for all */
 
+    const pid_list *tids;
     ARRAY(struct sample_event) open;
     struct thread_binder by_thread;
     struct cpu_binder by_cpu;

@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <sys/mman.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "record/build.h"
 
@@ -64,4 +65,13 @@ int sample_tables_drain(struct sample_tables *tables, struct record_sink *sink)
         table->used_words = 0;
     }
     return error;
+}
+
+int sample_tables_send_cost(const struct sample_tables *tables, struct record_sink *sink)
+{
+    struct cost_record cost = {{.kind = RECORD_COST, .size = sizeof(cost), .time = clock_now_ns()}};
+
+    for (size_t i = 0; i < tables->count; i++)
+        cost.bpf_ns += tables->cpus[i].spent_ns;
+    return sink->accept(sink, &cost.header);
 }

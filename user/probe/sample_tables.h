@@ -25,3 +25,6 @@ void sample_tables_swap(struct sample_tables *tables);
 
 /* Hands over the tables that the last swap retired, and empties them. Logs. */
 int sample_tables_drain(struct sample_tables *tables, struct record_sink *sink);
+
+/* Once, at the end: the time that the programs charged with stack_table_charge(). */
+int sample_tables_send_cost(const struct sample_tables *tables, struct record_sink *sink);

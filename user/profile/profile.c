@@ -92,6 +92,7 @@ static bool add_stack(struct profile *profile, const struct stack_record *record
     struct profile_sample sample = {
         .count = samples->count,
         .weight = samples->weight,
+        .time = record->header.time,
         .comm = intern_up_to(profile, samples->comm, COMM_SIZE),
         .stack = intern(&profile->recorded_stacks, record->frames,
                         samples->depth * sizeof(*record->frames)),

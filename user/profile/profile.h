@@ -44,6 +44,7 @@ struct profile_stack {
 struct profile_sample {
     uint64_t count;
     uint64_t weight;
+    uint64_t time; /* of the first; with `totals.has_timeline` there is no other */
     const char *comm;
     uint32_t stack;
     uint32_t slice; /* one past the last, if the recording was cut before its slice ended */

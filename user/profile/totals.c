@@ -33,10 +33,19 @@ const struct stack_end_words *stack_end_describe(unsigned end)
     return &words[LESSER(end, STACK_END_COUNT)];
 }
 
+static void set_origin(struct profile_origin *origin, const struct origin_record *record)
+{
+    origin->cpus = record->cpus;
+    snprintf(origin->host, sizeof(origin->host), "%.*s", ORIGIN_NAME_SIZE - 1, record->host);
+    snprintf(origin->kernel, sizeof(origin->kernel), "%.*s", ORIGIN_NAME_SIZE - 1, record->kernel);
+    snprintf(origin->command, sizeof(origin->command), "%s", record->command);
+}
+
 void profile_totals_add(struct profile_totals *totals, const struct record_header *record)
 {
     const struct sampling_record *sampling = (const void *)record;
     const struct stack_record *stack = (const void *)record;
+    const struct cost_record *cost = (const void *)record;
     const struct lost_record *loss = (const void *)record;
 
     switch (record->kind) {
@@ -44,6 +53,17 @@ void profile_totals_add(struct profile_totals *totals, const struct record_heade
         snprintf(totals->event, sizeof(totals->event), "%s", sampling->event);
         totals->frequency = sampling->frequency;
         totals->has_stacks = record->flags & SAMPLING_HAS_STACKS;
+        totals->has_timeline = record->flags & SAMPLING_HAS_TIMELINE;
+        totals->weighs_ns = record->flags & SAMPLING_WEIGHS_NS;
+        totals->is_not_time = record->flags & SAMPLING_IS_NOT_TIME;
+        break;
+    case RECORD_COST:
+        totals->cost.bpf_ns += cost->bpf_ns;
+        totals->cost.recorder_ns += cost->recorder_ns;
+        totals->cost.startup_ns += cost->startup_ns;
+        break;
+    case RECORD_ORIGIN:
+        set_origin(&totals->origin, (const void *)record);
         break;
     case RECORD_VALUES:
         totals->unit = ((const struct values_record *)record)->unit;

@@ -7,11 +7,22 @@
 #include "base/strbuf.h"
 #include "sonde/profile_record.h"
 
+/* The strings are not yet escaped. */
+struct profile_origin {
+    uint64_t cpus; /* 0 if the recording does not say where it was made */
+    char host[ORIGIN_NAME_SIZE];
+    char kernel[ORIGIN_NAME_SIZE];
+    char command[ORIGIN_COMMAND_SIZE];
+};
+
 /* All zeroes is an empty one. The last of each array is for reasons that we do not know. */
 struct profile_totals {
-    char event[64];
-    uint64_t frequency;
+    char event[128];
+    uint64_t frequency; /* 0 for a fixed period */
     bool has_stacks;
+    bool has_timeline;
+    bool weighs_ns;
+    bool is_not_time;
     enum value_unit unit;
     uint32_t states; /* as in a values_record */
 
@@ -21,6 +32,11 @@ struct profile_totals {
     uint64_t samples_by_end[STACK_END_COUNT + 1];
     uint64_t lost[LOSS_REASON_COUNT + 1];
     uint64_t cpu_ns; /* 0 if it is not known */
+
+    struct {
+        uint64_t bpf_ns, recorder_ns, startup_ns;
+    } cost;
+    struct profile_origin origin;
 };
 
 struct stack_end_words {

@@ -63,6 +63,10 @@ static bool check_profile_record(const struct record_header *header, size_t size
         return size >= sizeof(struct thread_time_record);
     case RECORD_CPU_TIME:
         return size >= sizeof(struct cpu_time_record);
+    case RECORD_COST:
+        return size >= sizeof(struct cost_record);
+    case RECORD_ORIGIN:
+        return ends_in_string(header, size, sizeof(struct origin_record));
     case RECORD_MAPPING:
         return ends_in_string(header, size, sizeof(*mapping)) &&
                mapping->start + mapping->size > mapping->start;

@@ -1,0 +1,266 @@
+#include "cmd/sampling_options.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <sys/sysinfo.h>
+
+#include "base/log.h"
+#include "cmd/options.h"
+#include "cmd/target_options.h"
+#include "os/cpu_list.h"
+#include "os/kernel_version.h"
+
+/* Not a round number, so that sampling does not fall in step with the target's timers. */
+#define DEFAULT_FREQUENCY 999
+/* The kernel's sampling timer fires at most every 10 microseconds. */
+#define MAX_FREQUENCY 100000
+#define MIN_CLOCK_PERIOD 10000
+
+enum {
+    OPTION_CALL_GRAPH = 0x6100,
+    OPTION_FORCE_STACKS,
+    OPTION_ALL_USER,
+    OPTION_ALL_KERNEL,
+};
+
+static const struct argp_option flags[] = {
+    {"event", 'e', "EVENT",
+     .doc = "A hardware or software event, a tracepoint or a raw code, with :u or :k (default: "
+            "cycles, or cpu-clock without a PMU)"},
+    {"freq", 'F', "HZ", .doc = "Samples per second of CPU time, or max (default 999)"},
+    {"count", 'c', "PERIOD",
+     .doc = "One sample for each PERIOD events (default 1 for software events and tracepoints)"},
+    {"all-user", OPTION_ALL_USER, .doc = "Sample only in user code, as :u does"},
+    {"all-kernel", OPTION_ALL_KERNEL, .doc = "Sample only in the kernel, as :k does"},
+    {NULL, 'g', .doc = "Record stacks, which is the default"},
+    {"call-graph", OPTION_CALL_GRAPH, "MODE",
+     .doc = "tables walks unwind tables in the kernel (default); dwarf walks copies of the stack; "
+            "fp walks frame pointers; none records only the sampled address"},
+    {"force-stacks", OPTION_FORCE_STACKS,
+     .doc = "Walk user stacks even on a kernel version that this can lock up"},
+    {"tid", 't', "TID[,TID...]", .doc = "Sample only these running threads"},
+    {"cpu", 'C', "LIST",
+     .doc = "Sample only on these CPUs, such as 0,2-3; alone, whatever runs there"},
+    {"all-cpus", 'a', .doc = "The same as --all"},
+    {NULL, 'G', "PATH", .doc = "The same as --cgroup"},
+    {"no-inherit", 'i', .doc = "Leave out child processes"},
+    {},
+};
+
+static error_t set_call_graph(struct sample_settings *sampling, const char *mode)
+{
+    static const char *const names[] = {
+        [UNWIND_TABLES] = "tables",
+        [UNWIND_COPIES] = "dwarf",
+        [UNWIND_FRAME_POINTERS] = "fp",
+        [UNWIND_NOTHING] = "none",
+    };
+    /* perf takes a size after a comma. A copy here is as large as the stack. */
+    size_t length = strcspn(mode, ",");
+
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (strlen(names[i]) == length && strncmp(mode, names[i], length) == 0) {
+            sampling->unwind.method = i;
+            return 0;
+        }
+    }
+    return options_reject("--call-graph %s is not supported; use tables, dwarf, fp or none", mode);
+}
+
+static error_t set_event(struct event_spec *event, const char *text)
+{
+    CLEANUP(strbuf_free) struct strbuf why = {};
+
+    if (*event->name || (strchr(text, ',') && !strchr(text, '/')))
+        return options_reject("-e %s: a profile weighs its stacks by one event; record each "
+                              "event in a run of its own",
+                              text);
+    if (event_spec_parse(text, event, &why))
+        return options_reject("-e %s: %s", text, strbuf_string(&why));
+    return 0;
+}
+
+static error_t set_frequency(struct sample_settings *settings, const char *text)
+{
+    if (strcasecmp(text, "max") != 0)
+        return options_number("-F", text, 1, MAX_FREQUENCY, &settings->frequency);
+    settings->frequency = LESSER(perf_event_max_frequency(), MAX_FREQUENCY);
+    return 0;
+}
+
+static error_t set_mode(struct sampling_options *options, char mode)
+{
+    if (options->only_mode && options->only_mode != mode)
+        return options_reject("--all-user does not go with --all-kernel; leave out both");
+    options->only_mode = mode;
+    return 0;
+}
+
+static error_t add_threads(struct target *target, const char *list)
+{
+    AUTO_FREE char *copy = alloc_string(list);
+
+    for (char *rest = copy, *word; (word = strsep(&rest, ","));) {
+        uint64_t tid;
+        error_t error = options_number("-t", word + strspn(word, " "), 1, INT_MAX, &tid);
+
+        if (error)
+            return error;
+        if (!pid_list_has(&target->tids, tid))
+            ARRAY_PUSH(&target->tids, tid);
+    }
+    return 0;
+}
+
+/* A thread that does not exist stands for itself, and is refused as a dead pid is. */
+static pid_t process_of(pid_t tid)
+{
+    static const char label[] = "\nTgid:";
+    CLEANUP(strbuf_free) struct strbuf status = {};
+    const char *line =
+        procfs_read(&status, "/proc/%d/status", tid) ? NULL : strstr(status.data, label);
+
+    return line ? (pid_t)strtol(line + strlen(label), NULL, 10) : tid;
+}
+
+static error_t imply_target(struct sampling_options *options)
+{
+    struct target *target = &options->run.target;
+    bool has_processes = target->pids.count || target->kind != TARGET_NAMED;
+
+    if (target->tids.count && has_processes)
+        return options_reject("-t does not go with -p or another target; give one target");
+    ARRAY_FOREACH (tid, &target->tids) {
+        pid_t pid = process_of(*tid);
+
+        if (!pid_list_has(&target->pids, pid))
+            ARRAY_PUSH(&target->pids, pid);
+    }
+    if (CPU_COUNT(&options->settings.cpus) && !has_processes && !target->tids.count &&
+        !target->command)
+        target->kind = TARGET_ALL;
+    return 0;
+}
+
+static error_t settle_rate(struct sample_settings *settings)
+{
+    const struct event_spec *event = &settings->event;
+    bool is_steady = event_is_clock(event) || event_needs_pmu(event);
+
+    if (settings->frequency && settings->period)
+        return options_reject("-F does not go with -c; give a rate or a period");
+    if (settings->frequency && !is_steady)
+        return options_reject("-F does not go with %s, which comes in bursts that a rate would "
+                              "weigh wrongly; use -c PERIOD",
+                              event->name);
+    if (settings->period && settings->period < MIN_CLOCK_PERIOD && event_is_clock(event))
+        return options_reject("-c: %s counts nanoseconds, and its timer takes at least %d; give a "
+                              "longer period, or use -F",
+                              event->name, MIN_CLOCK_PERIOD);
+    if (!is_steady && !settings->period)
+        settings->period = 1;
+    if (!settings->period && !settings->frequency)
+        settings->frequency = DEFAULT_FREQUENCY;
+    return 0;
+}
+
+static error_t settle(struct sampling_options *options)
+{
+    struct event_spec *event = &options->settings.event;
+    const struct target *target = &options->run.target;
+
+    if (target->follow != FOLLOW_CHILDREN && target_takes_cpus(target))
+        return options_reject("--no-inherit is not supported here: whatever runs in a cgroup or "
+                              "on the machine is sampled; give the processes with -p");
+    if (!*event->name)
+        *event = perf_event_best();
+    if (options->only_mode)
+        event_spec_restrict(event, options->only_mode);
+    if (event_is_tracepoint(event) && event->attributes.exclude_hv)
+        return options_reject("-e %s: a tracepoint always lies in the kernel; leave out :u, :k, "
+                              "--all-user and --all-kernel",
+                              event->name);
+    return settle_rate(&options->settings);
+}
+
+static error_t parse_flag(int key, char *value, struct argp_state *state)
+{
+    struct sampling_options *options = state->input;
+    struct sample_settings *settings = &options->settings;
+    struct target *target = &options->run.target;
+
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &options->run;
+        target->follow = FOLLOW_CHILDREN;
+        target->command_may_be_timer = true;
+        return 0;
+    case 'e':
+        return set_event(&settings->event, value);
+    case 'F':
+        return set_frequency(settings, value);
+    case 'c':
+        return options_number("-c", value, 1, INT64_MAX, &settings->period);
+    case OPTION_ALL_USER:
+    case OPTION_ALL_KERNEL:
+        return set_mode(options, key == OPTION_ALL_USER ? 'u' : 'k');
+    case 'g':
+        if (settings->unwind.method == UNWIND_NOTHING)
+            settings->unwind.method = UNWIND_TABLES;
+        return 0;
+    case OPTION_CALL_GRAPH:
+        return set_call_graph(settings, value);
+    case OPTION_FORCE_STACKS:
+        options->force_stacks = true;
+        return 0;
+    case 't':
+        return add_threads(target, value);
+    case 'C':
+        if (cpu_list_parse(value, get_nprocs_conf(), &settings->cpus))
+            return 0;
+        return options_reject("-C: '%s' is not a list of this machine's CPUs; give numbers and "
+                              "ranges from 0 to %d, with commas between",
+                              value, get_nprocs_conf() - 1);
+    case 'a':
+        return target_options_describe(target, TARGET_ALL, "-a", NULL);
+    case 'G':
+        return target_options_describe(target, TARGET_CGROUP, "-G", value);
+    case 'i':
+        target->follow = FOLLOW_THREADS;
+        return 0;
+    case ARGP_KEY_NO_ARGS: /* after the last flag, and before the target is checked */
+        return imply_target(options);
+    case ARGP_KEY_END:
+        return settle(options);
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+const struct argp sampling_options = {
+    flags,
+    parse_flag,
+    .children = (const struct argp_child[]){{&target_options}, {}},
+};
+
+static bool is_safe_to_sample(const struct sampling_options *options)
+{
+    struct kernel_version kernel = kernel_version_running();
+
+    if (options->settings.unwind.method == UNWIND_NOTHING || options->force_stacks ||
+        !kernel_locks_up_on_user_stacks(kernel))
+        return true;
+    log_notice("cannot walk user stacks: that can lock up Linux %u.%u.%u; update the kernel, add "
+               "--call-graph none, or add --force-stacks if yours has the fix",
+               kernel.major, kernel.minor, kernel.patch);
+    return false;
+}
+
+int sampling_options_prepare(struct sampling_options *options)
+{
+    struct target *target = &options->run.target;
+
+    if (!is_safe_to_sample(options))
+        return -EOPNOTSUPP;
+    return target_takes_cpus(target) ? 0 : target_reduce_to_pids(target);
+}
