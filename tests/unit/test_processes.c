@@ -117,16 +117,15 @@ static int error_of_mapping(const char *path, dev_t device, uint64_t inode, uint
 
 static void only_the_very_file_that_was_mapped_is_opened(void **state)
 {
-    CLEANUP(strbuf_free) struct strbuf elf = contents_of("/proc/self/exe");
-    CLEANUP(scratch_file_close) struct scratch_file file = scratch_file_with(elf.data, elf.length);
+    AUTO_FREE char *path = realpath("/proc/self/exe", NULL);
     uint64_t later = clock_now_ns() + NS_PER_SECOND;
     struct stat status;
 
-    fstat(file.fd, &status);
-    assert_int_equal(error_of_mapping(file.path, status.st_dev, status.st_ino, later), 0);
-    assert_int_equal(error_of_mapping(file.path, status.st_dev, status.st_ino + 1, later), -ESTALE);
-    assert_int_equal(error_of_mapping(file.path, status.st_dev + 1, status.st_ino, later), -ESTALE);
-    assert_int_equal(error_of_mapping(file.path, status.st_dev, status.st_ino, 1), -ESTALE);
+    stat(path, &status);
+    assert_int_equal(error_of_mapping(path, status.st_dev, status.st_ino, later), 0);
+    assert_int_equal(error_of_mapping(path, status.st_dev, status.st_ino + 1, later), -ESTALE);
+    assert_int_equal(error_of_mapping(path, status.st_dev + 1, status.st_ino, later), -ESTALE);
+    assert_int_equal(error_of_mapping(path, status.st_dev, status.st_ino, 1), -ESTALE);
     stat("/dev/null", &status);
     assert_int_equal(error_of_mapping("/dev/null", status.st_dev, status.st_ino, later), -ENOEXEC);
 }

@@ -6,8 +6,12 @@
 #include <string.h>
 #include <unistd.h>
 
+void (*alloc_on_failure)(void);
+
 void alloc_failed(void)
 {
+    if (alloc_on_failure)
+        alloc_on_failure();
     fputs("sonde: out of memory; free some, or raise this process's limit\n", stderr);
     _exit(EXIT_FAILURE);
 }

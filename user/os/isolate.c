@@ -18,7 +18,8 @@
 #define DEFAULT_MEMORY_BYTES (2UL << 30)
 #define DEFAULT_STALL_MS 3000
 #define DEFAULT_TOTAL_MS 30000
-#define TICK_MS 100
+#define TICK_MS 5
+#define EXIT_WAIT_MS 100
 #define MAX_LOG_BYTES 4096
 #define CHUNK_BYTES (1UL << 20)
 
@@ -44,6 +45,21 @@ struct running_job {
 /* Killed, but still in a sleep that no signal ends. */
 static ARRAY(pid_t) stragglers;
 static int channel_to_parent;
+static struct isolate_chore *current_chore;
+
+void isolate_set_chore(struct isolate_chore *chore)
+{
+    current_chore = chore;
+}
+
+static void do_chore(void)
+{
+    struct isolate_chore *chore = TAKE(current_chore);
+
+    if (chore)
+        chore->run(chore);
+    current_chore = chore;
+}
 
 static size_t memory_cap(const struct isolate_job *job)
 {
@@ -69,11 +85,8 @@ static _Noreturn void answer(int result, const struct isolate_reply *reply)
     _exit(0);
 }
 
-/* Only a failed allocation calls exit(), which must not go on to flush sonde's buffers. */
 static void answer_out_of_memory(void)
 {
-    if (ftruncate(STDERR_FILENO, 0) < 0)
-        _exit(EXIT_FAILURE);
     answer(-ISOLATE_OUT_OF_MEMORY, &ISOLATE_NO_REPLY);
 }
 
@@ -129,7 +142,8 @@ static _Noreturn void be_child(const struct isolate_job *job, pid_t parent, int 
         prctl(PR_SET_DUMPABLE, 0);
     cap_memory(memory_cap(job));
     channel_to_parent = channel;
-    atexit(answer_out_of_memory);
+    current_chore = NULL;
+    alloc_on_failure = answer_out_of_memory;
     answer(job->run(job->context, &reply), &reply);
 }
 
@@ -156,6 +170,7 @@ static int await_bytes(struct running_job *running)
             return -ISOLATE_STALLED;
         if (running->total_ms >= (running->job->total_ms ?: DEFAULT_TOTAL_MS))
             return -ISOLATE_TOO_SLOW;
+        do_chore();
     }
     return 0;
 }
@@ -218,7 +233,7 @@ static void end_child(pid_t pid)
 
     syscall(SYS_pidfd_send_signal, pidfd, SIGKILL, NULL, 0);
     if (pidfd >= 0)
-        poll(&(struct pollfd){pidfd, POLLIN}, 1, TICK_MS);
+        poll(&(struct pollfd){pidfd, POLLIN}, 1, EXIT_WAIT_MS);
     ARRAY_PUSH(&stragglers, pid);
     ARRAY_FOREACH (straggler, &stragglers)
         if (waitpid(*straggler, NULL, WNOHANG) == 0)

@@ -44,5 +44,13 @@ struct isolate_job {
 int isolate_run(const struct isolate_job *job, struct isolate_reply *reply);
 void isolate_reply_free(struct isolate_reply *reply);
 
+/* Work that cannot wait for a long job. It is done every few milliseconds, and may run jobs. */
+struct isolate_chore {
+    void (*run)(struct isolate_chore *chore);
+};
+
+/* There is one at a time. NULL for none. */
+void isolate_set_chore(struct isolate_chore *chore);
+
 /* For a message, as in "cannot read FILE: %s". Any other error gets its usual text. */
 const char *isolate_strerror(int error);

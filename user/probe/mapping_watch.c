@@ -70,8 +70,30 @@ int mapping_watch_open(struct mapping_watch *watch, const struct target *target,
     return 0;
 }
 
+static void open_if_mapping(const struct record_header *record, void *processes)
+{
+    if (record->kind == RECORD_MAPPING)
+        processes_open_early(processes, (const void *)record);
+}
+
+static void open_new_files(struct isolate_chore *chore)
+{
+    struct mapping_watch *watch = CONTAINER_OF(chore, struct mapping_watch, open_early);
+
+    sideband_preview(watch->sideband, open_if_mapping, watch->processes);
+}
+
+void mapping_watch_open_files_early(struct mapping_watch *watch, struct processes *processes)
+{
+    watch->processes = processes;
+    watch->open_early.run = open_new_files;
+    isolate_set_chore(&watch->open_early);
+}
+
 void mapping_watch_close(struct mapping_watch *watch)
 {
+    if (watch->processes)
+        isolate_set_chore(NULL);
     sideband_free(TAKE(watch->sideband));
     strbuf_free(&watch->preamble);
     idmap_clear(&watch->known_pids, NULL);

@@ -3,8 +3,10 @@
 
 #include "base/idmap.h"
 #include "base/strbuf.h"
+#include "os/isolate.h"
 #include "probe/sideband.h"
 #include "probe/thread_events.h"
+#include "procs/processes.h"
 
 /* All zeroes is one that is not in use. */
 struct mapping_watch {
@@ -17,12 +19,17 @@ struct mapping_watch {
     struct cpu_binder by_cpu;
     struct record_sink watcher; /* stands before `next` */
     struct record_sink *next;
+    struct isolate_chore open_early;
+    struct processes *processes;
 };
 
 /* Its buffers join `epoll`. Logs. */
 int mapping_watch_open(struct mapping_watch *watch, const struct target *target, int cpus,
                        int epoll);
 void mapping_watch_close(struct mapping_watch *watch);
+
+/* From now on, new files are also opened while sonde waits for a job on another. */
+void mapping_watch_open_files_early(struct mapping_watch *watch, struct processes *processes);
 
 /* Hands over everything that happened before the call, in order of time. Logs. */
 int mapping_watch_drain(struct mapping_watch *watch, struct record_sink *sink);

@@ -14,6 +14,7 @@
 #include "sonde/profile_record.h"
 
 #define BUFFER_BYTES (256 * 1024)
+#define MAX_PREVIEWED_BYTES (4 << 20)
 /* While events keep coming, they are read this often. A short process is caught alive. */
 #define BUSY_INTERVAL_NS (8 * NS_PER_MS)
 
@@ -28,6 +29,11 @@ struct batch_entry {
     size_t offset;
 };
 
+struct batch {
+    struct strbuf records;
+    ARRAY(struct batch_entry) order;
+};
+
 struct sideband {
     ARRAY(struct cpu_buffer) cpus;
     ARRAY(int) events;
@@ -39,9 +45,14 @@ struct sideband {
     uint64_t lost;
     uint64_t lost_and_sent;
 
-    struct strbuf batch;
-    ARRAY(struct batch_entry) order;
+    struct batch batch; /* read, and not yet handed over */
 };
+
+static void batch_free(struct batch *batch)
+{
+    strbuf_free(&batch->records);
+    ARRAY_FREE(&batch->order);
+}
 
 static struct perf_event_attr as_sideband(struct perf_event_attr attributes)
 {
@@ -114,8 +125,7 @@ void sideband_free(struct sideband *sideband)
     close_p(&sideband->timer);
     ARRAY_FREE(&sideband->events);
     ARRAY_FREE(&sideband->cpus);
-    ARRAY_FREE(&sideband->order);
-    strbuf_free(&sideband->batch);
+    batch_free(&sideband->batch);
     free(sideband);
 }
 
@@ -173,7 +183,7 @@ static void add_mapping(struct sideband *sideband, struct cursor *body, uint64_t
 
     const char *path = cursor_string(body);
     if (path)
-        record_append_named(&sideband->batch, &mapping, sizeof(mapping), path);
+        record_append_named(&sideband->batch.records, &mapping, sizeof(mapping), path);
 }
 
 static void add_exec(struct sideband *sideband, struct cursor *body, uint64_t time)
@@ -182,7 +192,7 @@ static void add_exec(struct sideband *sideband, struct cursor *body, uint64_t ti
 
     exec.pid = cursor_u32(body);
     exec.tid = cursor_u32(body);
-    record_append(&sideband->batch, &exec, sizeof(exec), NULL, 0);
+    record_append(&sideband->batch.records, &exec, sizeof(exec), NULL, 0);
 }
 
 static void add_task(struct sideband *sideband, enum record_kind kind, struct cursor *body,
@@ -194,15 +204,15 @@ static void add_task(struct sideband *sideband, enum record_kind kind, struct cu
     task.parent_pid = cursor_u32(body);
     task.header.tid = cursor_u32(body);
     if (kind == RECORD_EXIT)
-        record_append(&sideband->batch, &task.header, sizeof(task.header), NULL, 0);
+        record_append(&sideband->batch.records, &task.header, sizeof(task.header), NULL, 0);
     else if (sideband->follow_children || task.header.pid == task.parent_pid)
-        record_append(&sideband->batch, &task, sizeof(task), NULL, 0);
+        record_append(&sideband->batch.records, &task, sizeof(task), NULL, 0);
 }
 
 static void translate(struct sideband *sideband, const struct perf_event_header *header,
                       struct cursor *body, uint64_t time)
 {
-    size_t offset = sideband->batch.length;
+    size_t offset = sideband->batch.records.length;
 
     switch (header->type) {
     case PERF_RECORD_MMAP2:
@@ -223,8 +233,8 @@ static void translate(struct sideband *sideband, const struct perf_event_header 
         sideband->lost += cursor_u64(body);
         break;
     }
-    if (sideband->batch.length > offset)
-        ARRAY_PUSH(&sideband->order, {time, offset});
+    if (sideband->batch.records.length > offset)
+        ARRAY_PUSH(&sideband->batch.order, {time, offset});
 }
 
 /* A later record stays, since one that it depends on may be in a buffer that was read already. */
@@ -279,28 +289,51 @@ static void choose_next_wake_up(struct sideband *sideband)
     struct perf_event_header header;
     struct cursor body;
 
-    set_busy(sideband, sideband->order.count > 0);
+    set_busy(sideband, sideband->batch.order.count > 0);
     /* What came since the cutoff may have spent its wake-up. */
     ARRAY_FOREACH (cpu, &sideband->cpus)
         if (!sideband->is_busy && perf_event_buffer_peek(&cpu->buffer, &header, &body))
             set_busy(sideband, true);
 }
 
-int sideband_drain(struct sideband *sideband, struct record_sink *sink)
+static void read_all(struct sideband *sideband)
 {
     uint64_t cutoff = clock_now_ns();
-    int error = 0;
 
-    sideband->batch.length = sideband->order.count = 0;
     ARRAY_FOREACH (cpu, &sideband->cpus)
         read_until(sideband, &cpu->buffer, cutoff);
-    choose_next_wake_up(sideband);
-    ARRAY_SORT(&sideband->order, by_time);
-    ARRAY_FOREACH (entry, &sideband->order) {
-        const struct record_header *record = (const void *)(sideband->batch.data + entry->offset);
+}
 
-        error = error ?: record_send_all(record, record->size, sink);
-    }
+static const struct record_header *record_of(const struct batch *batch, size_t index)
+{
+    return (const void *)(batch->records.data + batch->order.items[index].offset);
+}
+
+void sideband_preview(struct sideband *sideband, record_viewer view, void *context)
+{
+    struct batch *batch = &sideband->batch;
+    size_t first = batch->order.count;
+
+    if (batch->records.length < MAX_PREVIEWED_BYTES)
+        read_all(sideband);
+    for (size_t i = first; i < batch->order.count; i++)
+        view(record_of(batch, i), context);
+    if (batch->order.count && !sideband->is_busy)
+        set_busy(sideband, true);
+}
+
+int sideband_drain(struct sideband *sideband, struct record_sink *sink)
+{
+    int error = 0;
+
+    read_all(sideband);
+    choose_next_wake_up(sideband);
+
+    /* Taken out, since the sink may cause a preview. */
+    CLEANUP(batch_free) struct batch batch = TAKE_LEAVING(sideband->batch, (struct batch){});
+    ARRAY_SORT(&batch.order, by_time);
+    for (size_t i = 0; !error && i < batch.order.count; i++)
+        error = record_send_all(record_of(&batch, i), record_of(&batch, i)->size, sink);
     return error ?: send_losses(sideband, sink);
 }
 

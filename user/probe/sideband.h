@@ -23,5 +23,10 @@ int sideband_watch_cpu(struct sideband *sideband, int cgroup, int cpu);
 /* Hands over everything that happened before the call, in order of time. Logs. */
 int sideband_drain(struct sideband *sideband, struct record_sink *sink);
 
+typedef void (*record_viewer)(const struct record_header *record, void *context);
+
+/* Shows the records that have come since, in no order. The next drain still hands them over. */
+void sideband_preview(struct sideband *sideband, record_viewer view, void *context);
+
 /* Hands over the losses that no record has told of yet, because none has fitted since. */
 int sideband_send_last_losses(struct sideband *sideband, struct record_sink *sink);

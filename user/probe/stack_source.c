@@ -20,7 +20,10 @@ int stack_source_open(struct stack_source *source, const struct bpf_map *ring,
         return log_error(errno, "cannot wait for stacks: %m; raise `ulimit -n`");
 
     int error = unwinder_open(source->unwinder) ?: ring_open(&source->ring, ring);
-    return error ?: mapping_watch_open(&source->mappings, target, cpus, source->wake_fd);
+    error = error ?: mapping_watch_open(&source->mappings, target, cpus, source->wake_fd);
+    if (!error)
+        mapping_watch_open_files_early(&source->mappings, unwinder_processes(source->unwinder));
+    return error;
 }
 
 void stack_source_close(struct stack_source *source)

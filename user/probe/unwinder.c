@@ -53,6 +53,11 @@ struct unwinder *unwinder_new(const struct unwind_settings *settings, struct bpf
     return unwinder;
 }
 
+struct processes *unwinder_processes(const struct unwinder *unwinder)
+{
+    return unwinder->settings.processes;
+}
+
 int unwinder_open(struct unwinder *unwinder)
 {
     if (unwinder->settings.method != UNWIND_TABLES)

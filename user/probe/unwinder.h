@@ -15,14 +15,16 @@ struct unwinder;
 
 struct unwind_settings {
     enum unwind_method method;
-    const struct processes *processes; /* which the sink keeps up to date */
-    size_t pool_bytes;                 /* 0 for the default */
+    struct processes *processes; /* which the sink keeps up to date */
+    size_t pool_bytes;           /* 0 for the default */
 };
 
 /* Before the load: sizes the maps, and sets the object's read-only globals of these names. */
 struct unwinder *unwinder_new(const struct unwind_settings *settings, struct bpf_object *object,
                               __u32 *unwind_method, __u32 *walk_slot_count);
 void unwinder_free(struct unwinder *unwinder);
+
+struct processes *unwinder_processes(const struct unwinder *unwinder);
 
 /* After the load. Logs. */
 int unwinder_open(struct unwinder *unwinder);

@@ -10,11 +10,10 @@
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "procs/file_identity.h"
 
 /* Newer than our headers. */
 #define BCACHEFS_MAGIC 0xca451a4e
-/* overlayfs may put the number of a layer above these. */
-#define OVERLAY_INODE_BITS 0x00ffffffffffffffULL
 
 static uint32_t file_system_of(int handle)
 {
@@ -36,12 +35,9 @@ static bool has_identity(int handle, const struct stat *status,
     if (status->st_ino == mapping->inode && (is_held || status->st_dev == mapping->device))
         return true;
 
-    /* These give stat() another device than they give a mapping. */
     uint32_t type = file_system_of(handle);
-    if (type == OVERLAYFS_SUPER_MAGIC)
-        return !((status->st_ino ^ mapping->inode) & OVERLAY_INODE_BITS);
-    return status->st_ino == mapping->inode &&
-           (type == BTRFS_SUPER_MAGIC || type == BCACHEFS_MAGIC);
+    return (type == OVERLAYFS_SUPER_MAGIC || type == BTRFS_SUPER_MAGIC || type == BCACHEFS_MAGIC) &&
+           file_maps_like(handle, mapping);
 }
 
 /*

@@ -120,6 +120,15 @@ bool processes_apply(struct processes *processes, const struct record_header *re
     }
 }
 
+void processes_open_early(struct processes *processes, const struct mapping_record *mapping)
+{
+    const struct process *process = idmap_get(&processes->by_pid, mapping->header.pid);
+
+    if (mapping->inode)
+        mapped_files_get(&processes->files, mapping,
+                         process ? &process->ancestors : &(struct ancestors){});
+}
+
 const struct address_space *processes_space_of(const struct processes *processes, uint32_t pid)
 {
     static const struct address_space nothing;

@@ -14,6 +14,9 @@ struct processes {
  */
 bool processes_apply(struct processes *processes, const struct record_header *record);
 
+/* Opens the file of a mapping that will be applied later, by when the process may be gone. */
+void processes_open_early(struct processes *processes, const struct mapping_record *mapping);
+
 /* Never NULL: a pid that we know nothing of has nothing mapped. */
 const struct address_space *processes_space_of(const struct processes *processes, uint32_t pid);
 
