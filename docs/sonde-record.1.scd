@@ -258,9 +258,14 @@ if it is still loaded at the end of the slice. An address keeps its first name,
 even if another BPF program later takes that place. If
 _kernel.kptr_restrict_ is 2, sonde warns and gives addresses.
 
-Binaries are opened within about 50 ms of being mapped, through the process, so
-deleted files and other mount namespaces work. If the process is gone by then
-and its path now leads to another file or to none, sonde warns and gives offsets.
+Binaries are opened within about 10 ms of being mapped, through the process, so
+deleted files, overlayfs and other mount namespaces work. If the process is gone
+by then, the path is tried in the roots of its ancestors and in sonde's. Where
+it leads to another file or to none, sonde warns and gives offsets.
+
+A child process reads each binary. If it crashes, needs more than 2 GB or takes
+more than 30 s, that binary's names are lost, with one warning. A file system
+that does not answer for 3 s gets one warning, and is left alone for a minute.
 
 # JIT CODE AND INTERPRETERS
 
@@ -322,7 +327,12 @@ target's CPU time the samples stand for.
   loaded later has no names.
 - A library mapped with *MAP_FIXED* over another of the same size can be taken
   for the old one until the end of the slice.
-- A binary on a file system that has stalled stalls sonde, though not the target.
+- While a binary is being read, samples wait in the kernel. A long wait can lose
+  some, which are counted.
+- A reader stuck on a stalled file system may outlive sonde until that answers.
+  It keeps no probe attached.
+- Symbols and unwind tables are cut back to 256 MB each second. Those used least
+  recently are dropped, and read again when needed.
 
 # EXIT STATUS
 

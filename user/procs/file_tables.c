@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "elf/names.h"
+#include "elf/symbol_packing.h"
 #include "procs/file_jobs.h"
 #include "unwind/compile.h"
 
@@ -56,58 +57,32 @@ static void make_room_around(struct mapped_file *file)
     file_tables_shed(file->owner, 2 * mapped_files_table_cap(file->owner), file);
 }
 
-/* The reply is the names, the symbols and their count, so that the names can stay where they are.
- */
 static int symbols_in_child(const struct binary *binary, void *context, struct strbuf *reply)
 {
     struct symbol_table table = {};
     int error = names_read(binary, context, &table);
-    uint64_t count = table.symbols.count;
 
-    *reply = table.names;
-    strbuf_add(reply, table.symbols.items, count * sizeof(struct symbol));
-    strbuf_add(reply, &count, sizeof(count));
+    symbol_table_pack(&table, reply);
     return error;
 }
 
-static bool are_sound(const struct symbol_table *table)
-{
-    if (!table->names.length || table->names.data[table->names.length - 1])
-        return false;
-    ARRAY_FOREACH (symbol, &table->symbols)
-        if (symbol->name >= table->names.length)
-            return false;
-    return true;
-}
-
-static int take_symbols(struct mapped_file *file, struct strbuf *reply)
+static int take_symbols(struct mapped_file *file, const struct strbuf *reply)
 {
     struct cursor bytes = cursor_over(reply->data, reply->length);
-    const void *last = cursor_take_last(&bytes, sizeof(uint64_t));
     struct symbol_table *table = &file->symbols;
-    uint64_t count;
+    int error = symbol_table_unpack(&bytes, table);
 
-    if (!last)
-        return -EBADMSG;
-    memcpy(&count, last, sizeof(count));
-    if (!count || count > bytes.left / sizeof(struct symbol))
-        return count ? -EBADMSG : 0;
-
-    size_t size = count * sizeof(struct symbol);
-    table->symbols.items = alloc_copy(cursor_take_last(&bytes, size), size);
-    table->symbols.count = table->symbols.capacity = count;
-    table->names.data = alloc_resize(TAKE(reply->data), bytes.left + 1, 1);
-    table->names.length = bytes.left;
-    table->names.capacity = bytes.left + 1;
+    if (error || !table->symbols.count)
+        return error;
 
     /* Callers remember symbols by where their names are, so a rebuilt table must be the same. */
     uint64_t hash = XXH3_64bits(table->names.data, table->names.length) | 1;
     if (!file->names_hash)
         file->names_hash = hash;
-    if (file->names_hash == hash && are_sound(table))
+    if (file->names_hash == hash)
         return 0;
     symbol_table_free(table);
-    return -EBADMSG;
+    return -ESTALE;
 }
 
 const struct symbol_table *mapped_file_symbols(struct mapped_file *file)

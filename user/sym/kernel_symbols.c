@@ -5,7 +5,9 @@
 
 #include "base/cleanup.h"
 #include "base/log.h"
+#include "elf/symbol_packing.h"
 #include "os/bpf_programs.h"
+#include "os/isolate.h"
 #include "os/procfs.h"
 
 #define BPF_MODULE_NAME "[bpf]"
@@ -185,15 +187,35 @@ static void read_bpf_bounds(uint32_t *last_id, struct symbol_table *bounds)
     symbol_table_sort(bounds);
 }
 
+static int read_in_child(void *generated, struct isolate_reply *reply)
+{
+    struct kernel_symbols symbols = {};
+    struct strbuf text = {};
+
+    if (procfs_read(&text, "/proc/kallsyms") == 0)
+        kernel_symbols_parse(&symbols, text.data, generated);
+    symbol_table_pack(&symbols.functions, &reply->bytes);
+    symbol_table_pack(&symbols.modules, &reply->bytes);
+    return 0;
+}
+
+/* This is slow, and during a job sonde still opens the files of new processes. */
 void kernel_symbols_read(struct kernel_symbols *symbols)
 {
-    CLEANUP(strbuf_free) struct strbuf text = {};
+    CLEANUP(isolate_reply_free) struct isolate_reply reply = ISOLATE_NO_REPLY;
     CLEANUP(symbol_table_free) struct symbol_table generated = {};
 
     read_bpf_bounds(&symbols->last_bpf_id, &generated);
-    if (procfs_read(&text, "/proc/kallsyms") == 0)
-        kernel_symbols_parse(symbols, text.data, &generated);
-    if (!symbols->functions.symbols.count)
+
+    int error = isolate_run(&(struct isolate_job){read_in_child, &generated}, &reply);
+    struct cursor bytes = cursor_over(reply.bytes.data, reply.bytes.length);
+
+    error = error ?: symbol_table_unpack(&bytes, &symbols->functions);
+    error = error ?: symbol_table_unpack(&bytes, &symbols->modules);
+    if (error)
+        log_warning("cannot read /proc/kallsyms, so kernel functions have no names: %s",
+                    isolate_strerror(error));
+    else if (!symbols->functions.symbols.count)
         log_warning("/proc/kallsyms gives no addresses, so kernel functions have no names; run as "
                     "root, with kernel.kptr_restrict below 2");
 }
