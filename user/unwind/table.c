@@ -50,11 +50,11 @@ void table_add_rule(struct table_builder *builder, uint64_t from, const struct u
         return;
 
     struct table_row row = {function->start + from, number_of(builder, rule)};
-    struct table_row *last =
-        function->row_count ? &builder->rows.items[builder->rows.count - 1] : NULL;
-    if (last && row.start <= last->start) {
-        last->rule = row.rule;
-    } else if (!last || row.rule != last->rule) {
+    struct table_row *rows = builder->rows.items;
+    size_t last = builder->rows.count - 1;
+    if (function->row_count && row.start <= rows[last].start) {
+        rows[last].rule = row.rule;
+    } else if (!function->row_count || row.rule != rows[last].rule) {
         ARRAY_PUSH(&builder->rows, row);
         function->row_count++;
     }
@@ -62,7 +62,7 @@ void table_add_rule(struct table_builder *builder, uint64_t from, const struct u
 
 static void add_row(struct pages *pages, uint32_t start, uint32_t rule)
 {
-    while (pages->first_page + pages->index.count <= start / PAGE_BYTES) {
+    while (!pages->rows.count || pages->first_page + pages->index.count <= start / PAGE_BYTES) {
         ARRAY_PUSH(&pages->index, pages->rows.count);
         ARRAY_PUSH(&pages->rows, pages->rule);
     }
