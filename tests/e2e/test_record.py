@@ -293,7 +293,7 @@ def test_a_kernel_that_could_lock_up_is_refused():
 
     leaves = record("--call-graph", "none", BURN, "spin", 50, **old)
     assert samples_in(leaves, "burn", "[incomplete]", "spin") > 0
-    assert {len(stack) for stack in leaves} == {3}
+    assert {len(stack) for stack in folded("--no-inline")} == {3}
     assert "Children" not in sonde("report").stdout
 
 
