@@ -253,6 +253,11 @@ root and then under sonde's. _LINK_ is the name in _.gnu_debuglink_.
 It must be a regular file with the binary's build id or, if either has none,
 with the link's checksum. *--debug* shows the files that were passed over.
 
+Files, lines and inlined functions come from the DWARF in the binary or its debug
+file, and lines also from Go's table. They are looked up when the recording ends,
+or a few seconds after a binary was last in use, so a recording that is cut short
+may lack them. *sonde-report*(1) can add them later.
+
 The kernel and its modules are named from _/proc/kallsyms_. A BPF program is named
 if it is still loaded at the end of the slice. An address keeps its first name,
 even if another BPF program later takes that place. If
