@@ -37,11 +37,24 @@ static void count_row(void *count, const struct line_row *row)
     ++*(size_t *)count;
 }
 
+/* The sanitizer's start-up code comes first, and has no rows. */
+static struct cursor first_long_program(struct cursor section)
+{
+    for (;;) {
+        struct cursor length = section;
+        struct cursor program = cursor_slice(&section, sizeof(uint32_t) + cursor_u32(&length));
+
+        assert_false(program.failed);
+        if (program.left > 1000)
+            return program;
+    }
+}
+
 static void a_damaged_line_program_is_read_within_its_bounds(void **state)
 {
     CLEANUP(self_close) struct self self = self_open();
-    const struct cursor original = self.info.line_programs;
-    size_t size = sizeof(uint32_t) + cursor_u32(&self.info.line_programs), rows = 0, refused = 0;
+    const struct cursor original = first_long_program(self.info.line_programs);
+    size_t size = original.left, rows = 0, refused = 0;
     struct generator generator = {{3, 1, 4}};
 
     for (int round = 0; round < 2000; round++) {
