@@ -51,7 +51,7 @@ command only sets how long the run lasts.
 
 *--timeline*
 	Keep each sample with its own time. The recording then grows with the
-	number of samples, by 64 bytes and 4 for each frame.
+	number of samples.
 
 *-g*
 	Record stacks. Unlike in perf, this is the default.
