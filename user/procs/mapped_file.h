@@ -16,31 +16,32 @@
 struct mapped_file {
     uint64_t serial; /* from 1, and never used again */
     char *path;      /* as the process saw it, or a name in brackets */
-    bool is_anonymous;
     /* Its header, segments and build id alone. NULL if it is anonymous or could not be read. */
     struct binary *binary;
-    int error; /* why it could not, unless a warning has said so */
     size_t users;
-    bool is_unreadable;
-    bool was_warned_of;
 
     uint64_t device, inode;
     struct mapped_files *owner;
-    int handle;                                 /* O_PATH, or -1 if it was not found */
-    char root[sizeof("/proc/4294967295/root")]; /* of the latest process to map it */
-    unsigned misses;
     struct file_version version; /* when it was opened */
-    bool version_is_cached;
     uint64_t checked_at;
     uint64_t last_seen;
-    unsigned unused_trims;
 
     uint64_t last_used;
     uint64_t names_hash;
-    bool symbols_were_read;
     struct symbol_table symbols;
-    bool unwind_table_was_compiled;
     struct unwind_table unwind_table;
+
+    int error;  /* why there is no binary, unless a warning has said so */
+    int handle; /* O_PATH, or -1 if it was not found */
+    unsigned misses;
+    unsigned unused_trims;
+    char root[sizeof("/proc/4294967295/root")]; /* of the latest process to map it */
+    bool is_anonymous;
+    bool is_unreadable;
+    bool was_warned_of;
+    bool version_is_cached;
+    bool symbols_were_read;
+    bool unwind_table_was_compiled;
 };
 
 /* All zeroes is an empty one. */
