@@ -229,7 +229,8 @@ Every event has *type*, *time* (seconds since 1970), *pid* and *tid*.
 
 With *-k*, calls and signals have *stack*: a list of frames, leaf first, with
 *function*, *module*, *file*, *line* and *address*. What is not known is null.
-*stack_incomplete* holds the reason if frames are missing.
+Files and lines come from DWARF. A function that was inlined is a frame of its
+own, with *inlined* true. *stack_incomplete* holds the reason if frames are missing.
 
 Structures are objects. Flags, addresses and modes are strings. A value that the
 call changed is {"before", "after"}. A byte that is not UTF-8 becomes U+FFFD; with

@@ -60,6 +60,13 @@ struct record_header {
     __u32 tid;
 };
 
+/* Whether it tells what the numbers in stacks stand for. */
+static inline _Bool record_is_definition(const struct record_header *record)
+{
+    return record->kind >= RECORD_MODULE && record->kind <= RECORD_FRAME_SOURCE &&
+           record->kind != RECORD_STACK;
+}
+
 enum loss_reason {
     LOSS_CALLS = 0,      /* the ring was full */
     LOSS_EVENTS = 1,     /* a signal, or a thread's start or end: the ring was full */

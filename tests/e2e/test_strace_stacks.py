@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import SONDE, program, run, sonde, sonde_unprivileged, started, wait_until
+from harness import ROOT, SONDE, program, run, sonde, sonde_unprivileged, started, wait_until
 from traces import trace
 
 PROGRAM = program("call_stacks")
@@ -140,6 +140,22 @@ def test_replay_needs_no_root(flags):
         lines = sonde_unprivileged("strace", "-k", "--replay", "-", stdin=saved).stderr.splitlines()
     assert functions_at(lines, "close(1000") == ["close_even", "descend", "main", "_start"]
     assert " > " not in sonde("strace", "--replay", "saved").stderr
+
+
+@pytest.mark.parametrize("replayed", [False, True])
+def test_json_has_lines_and_inlined_functions(replayed):
+    command = [PROGRAM, "flood", "1"]
+    if replayed:
+        sonde("strace", "-k", "--save", "saved", *command)
+        command = ["--replay", "saved"]
+    call = json.loads(trace("-kZ", "-e", "close", "--json", *command)[0])
+    source = lines_of(ROOT / "tests/programs/call_stacks.c")
+    assert [(frame["function"], source[frame["line"] - 1].strip(), "inlined" in frame)
+            for frame in call["stack"] if (frame["file"] or "").endswith("call_stacks.c")] == [
+        ("inlined_close", "close(fd);", True),
+        ("close_even", "inlined_close(EVEN_FD);", False),
+        ("main", "close_even();", False),
+    ]
 
 
 def test_names_outlive_the_calls_that_keep_drops():

@@ -11,7 +11,7 @@
 #include "record/flight_recorder.h"
 #include "record/reader.h"
 #include "run/tally.h"
-#include "sym/namer.h"
+#include "sym/live_namer.h"
 
 static int replay(const char *path, struct record_sink *sink)
 {
@@ -30,7 +30,7 @@ static int replay(const char *path, struct record_sink *sink)
 }
 
 /* Paths are matched in user space, so only without them can the kernel do the summing. */
-static struct probe *choose_probe(const struct strace_options *options, struct processes *processes)
+static struct probe *choose_probe(const struct strace_options *options, const struct processes *processes)
 {
     const struct strace_report_settings *report = &options->report;
     const struct selection *selection = &options->selection;
@@ -48,14 +48,14 @@ static struct probe *choose_probe(const struct strace_options *options, struct p
 
 static int observe(struct strace_options *options, struct record_sink *sink)
 {
-    CLEANUP(namer_free) struct namer namer = {};
+    CLEANUP(live_namer_free) struct live_namer live = {};
 
     if (options->selection.stacks) {
-        namer_init(&namer, sink);
-        sink = &namer.sink;
+        live_namer_init(&live, options->report.json || options->save_path, sink);
+        sink = &live.sink;
     }
     netlink_families_are_live();
-    return run_observe(&options->run, choose_probe(options, &namer.processes), sink);
+    return run_observe(&options->run, choose_probe(options, &live.namer.processes), sink);
 }
 
 static int feed(struct strace_options *options, struct record_sink *sink)

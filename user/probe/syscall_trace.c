@@ -153,7 +153,7 @@ static int drain(struct syscall_trace *trace, struct record_sink *sink)
 
     bool has_stacks = trace->selection->stacks;
     struct ring *ring = has_stacks ? &trace->stacks.source.ring : &trace->ring;
-    int error = has_stacks ? syscall_stacks_drain(&trace->stacks, &trace->completer)
+    int error = has_stacks ? stack_source_drain(&trace->stacks.source, false, &trace->completer)
                            : ring_drain(ring, &trace->completer);
     __u64 *lost = &trace->shared.losses[LOSS_CALLS];
 
@@ -203,7 +203,7 @@ static void destroy(struct probe *probe)
 }
 
 struct probe *syscall_trace_new(const struct selection *selection, bool announce,
-                                struct processes *processes)
+                                const struct processes *processes)
 {
     static const struct probe_ops ops = {attach, poll_ring, target_gone, stop, destroy, TICK_MS};
     struct syscall_trace *trace = NEW(struct syscall_trace);

@@ -4,13 +4,10 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "base/clock.h"
 #include "base/log.h"
 #include "os/process_memory.h"
 #include "procs/snapshot.h"
 #include "sonde/syscall_record.h"
-
-#define FORGETTING_INTERVAL_NS (1000 * NS_PER_MS)
 
 /* The number after a label in the thread's status, or -1. Also says whether it is running. */
 static long long read_status(pid_t tid, const char *label, bool *is_running)
@@ -78,19 +75,6 @@ void syscall_stacks_close(struct syscall_stacks *stacks)
 {
     bpf_link__destroy(TAKE(stacks->remaps));
     stack_source_close(&stacks->source);
-}
-
-int syscall_stacks_drain(struct syscall_stacks *stacks, struct record_sink *sink)
-{
-    uint64_t start = clock_now_ns();
-    int error = stack_source_drain(&stacks->source, false, sink);
-
-    /* A stack that is still to come was taken after this drain began, or a moment before. */
-    if (start - stacks->last_forgetting >= FORGETTING_INTERVAL_NS) {
-        processes_forget(stacks->processes, stacks->last_forgetting);
-        stacks->last_forgetting = start;
-    }
-    return error;
 }
 
 int syscall_stacks_send_blocked(const struct raw_stack_record *request, struct record_sink *sink)

@@ -7,18 +7,14 @@ struct bpf_object;
 
 struct syscall_stacks {
     struct stack_source source;
-    struct processes *processes; /* which the sink keeps up to date */
+    const struct processes *processes; /* which the sink keeps up to date */
     struct bpf_link *remaps;
-    uint64_t last_forgetting;
 };
 
 /* After the load, and before the probe can fire. Logs. */
 int syscall_stacks_open(struct syscall_stacks *stacks, struct bpf_object *object,
                         const struct target *target);
 void syscall_stacks_close(struct syscall_stacks *stacks);
-
-/* Hands over the ring. Logs. */
-int syscall_stacks_drain(struct syscall_stacks *stacks, struct record_sink *sink);
 
 /* Fills in a stack with STACK_COPY_REQUESTED and sends it, unless its thread has run since. */
 int syscall_stacks_send_blocked(const struct raw_stack_record *request, struct record_sink *sink);

@@ -73,20 +73,12 @@ static void forget_old_blocks(struct flight_recorder *recorder)
     }
 }
 
-/* Any later call may need these, and there are only as many as there are places in the code. */
-static bool outlives_calls(const struct record_header *record)
-{
-    return record->kind == RECORD_CLOCK || record->kind == RECORD_MODULE ||
-           record->kind == RECORD_SYMBOL || record->kind == RECORD_FRAME ||
-           record->kind == RECORD_STRING || record->kind == RECORD_FRAME_SYMBOL ||
-           record->kind == RECORD_FRAME_SOURCE;
-}
-
 static int hold(struct record_sink *sink, const struct record_header *record)
 {
     struct flight_recorder *recorder = recorder_of(sink);
 
-    if (outlives_calls(record))
+    /* Any later call may need a definition, and there are only as many as places in the code. */
+    if (record->kind == RECORD_CLOCK || record_is_definition(record))
         return recorder->next->accept(recorder->next, record);
 
     recorder->now = GREATER(recorder->now, time_of(record));
