@@ -104,7 +104,7 @@ void live_namer_init(struct live_namer *live, bool finds_lines, struct record_si
         .next = next,
     };
     namer_init(&live->namer, &live->holder);
-    live->namer.catalog.skips_lines = !finds_lines;
+    live->namer.catalog.with_lines = finds_lines;
 }
 
 void live_namer_free(struct live_namer *live)

@@ -23,7 +23,7 @@ static struct namer *namer_of(struct record_sink *sink)
     return CONTAINER_OF(sink, struct namer, sink);
 }
 
-static int send_definitions(struct namer *namer)
+int namer_send_definitions(struct namer *namer)
 {
     struct strbuf *records = &namer->catalog.definitions;
     int error = record_send_all(records->data, records->length, namer->next);
@@ -76,7 +76,7 @@ static int send_named(struct namer *namer, const struct raw_stack_record *raw)
     stack.header.kind = RECORD_STACK;
     record_append(records, &stack, sizeof(stack), frames, stack.samples.depth * sizeof(*frames));
 
-    return send_definitions(namer);
+    return namer_send_definitions(namer);
 }
 
 static const struct unwind_table *find_table(struct table_finder *finder, uint64_t address,
@@ -120,7 +120,7 @@ static int accept_record(struct record_sink *sink, const struct record_header *r
     /* Not up to its end, since the next slice's first samples may be a moment older than that. */
     if (record->kind == RECORD_SLICE)
         processes_forget(&namer->processes, ((const struct slice_record *)record)->start);
-    return send_definitions(namer) ?: namer->next->accept(namer->next, record);
+    return namer_send_definitions(namer) ?: namer->next->accept(namer->next, record);
 }
 
 static int start_next(struct record_sink *sink)
@@ -139,7 +139,7 @@ static int finish_next(struct record_sink *sink)
 
     jit_finish(&namer->jit, &namer->catalog);
     pending_lines_look_up_all(&namer->catalog);
-    return send_definitions(namer) ?: sink_step(namer->next, finish);
+    return namer_send_definitions(namer) ?: sink_step(namer->next, finish);
 }
 
 static bool next_is_congested(struct record_sink *sink)

@@ -19,3 +19,6 @@ struct namer {
 
 void namer_init(struct namer *namer, struct record_sink *next);
 void namer_free(struct namer *namer);
+
+/* Passes on what has been added to the catalog from outside. */
+int namer_send_definitions(struct namer *namer);
