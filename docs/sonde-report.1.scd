@@ -101,6 +101,9 @@ One line for each distinct stack, sorted, as flame graph tools read them:
 COMM;OUTERMOST;...;LEAF SAMPLES
 ```
 
+For a recording of *--off-cpu* or *--wall* the number is microseconds, and a wait
+ends in the frame *[blocked]* or *[runnable]*.
+
 A stack that did not reach its thread's entry has the frame *[incomplete]* after
 _COMM_. The format has no escapes, so in a name *;* becomes *:*, and a space
 before a final number becomes *\_*. In both formats, control characters and
