@@ -13,6 +13,8 @@
 #define KEPT_WORDS 480
 /* Far longer than a switch takes, during which the kernel's view and ours differ. */
 #define SWITCH_NS 10000000
+/* A hook races only with the iterator, which comes once a slice. */
+#define MARK_ATTEMPTS 2
 
 /* Where a thread is, and where its stack is if it is not on a CPU. */
 enum place {
@@ -28,6 +30,7 @@ struct thread {
     /*
      * Its place, and the time up to which it is accounted for, or 0 before it has either. Whoever
      * replaces the mark owns the time in between, so the hooks and the iterator need no lock.
+     * Each reads the clock after the mark, so that the mark never goes back.
      */
     __u64 mark;
     __u64 woken_at; /* or 0 while it is blocked */
@@ -63,7 +66,6 @@ static __always_inline enum place place_of(__u64 mark)
     return mark % PLACE_COUNT;
 }
 
-/* The iterator may have marked a later time than a hook read. */
 static __always_inline __u64 ns_since(__u64 mark, __u64 time)
 {
     return time > mark ? time - mark : 0;
@@ -149,14 +151,30 @@ static __always_inline bool settle_wait(struct thread *thread, struct task_struc
     return is_ours;
 }
 
-static __always_inline void end_run(struct thread *thread, __u64 next)
+/* For when the mark is not what it should be, as after a hook that the kernel skipped. */
+static __always_inline void force_mark(struct thread *thread, enum place place)
 {
-    __u64 mark = __sync_lock_test_and_set(&thread->mark, next);
+    __u64 next = mark_of(bpf_ktime_get_ns(), place);
+    __u64 missed = __sync_lock_test_and_set(&thread->mark, next);
 
-    if (mark && place_of(mark) == ON_CPU)
-        __sync_fetch_and_add(&thread->ran_ns, ns_since(mark, next));
-    else if (mark) /* the kernel skipped a hook */
-        lose_time(ns_since(mark, next));
+    if (missed)
+        lose_time(ns_since(missed, next));
+}
+
+static __always_inline void end_run(struct thread *thread, enum place place)
+{
+    for (int attempt = 0; attempt < MARK_ATTEMPTS; attempt++) {
+        __u64 mark = *(volatile __u64 *)&thread->mark;
+        __u64 next = mark_of(bpf_ktime_get_ns(), place);
+
+        if (place_of(mark) != ON_CPU)
+            break;
+        if (__sync_val_compare_and_swap(&thread->mark, mark, next) == mark) {
+            __sync_fetch_and_add(&thread->ran_ns, ns_since(mark, next));
+            return;
+        }
+    }
+    force_mark(thread, place);
 }
 
 static __always_inline void send_run(struct thread *thread, struct task_struct *task, __u32 tid,
@@ -222,7 +240,7 @@ int BPF_PROG(leave_cpu, bool is_preempted, struct task_struct *task)
         place = take_stack(ctx, thread, task, walk);
         walk_end(walk);
     }
-    end_run(thread, mark_of(now, place));
+    end_run(thread, place);
     return 0;
 }
 
@@ -234,21 +252,16 @@ int BPF_PROG(reach_cpu, bool is_preempted, struct task_struct *previous, struct 
     if (!thread)
         return 0;
 
-    __u64 next = mark_of(bpf_ktime_get_ns(), ON_CPU);
     thread->cpu = bpf_get_smp_processor_id();
-    /* The iterator comes once a slice, so it cannot win twice. */
-    for (int attempt = 0; attempt < 2; attempt++) {
+    for (int attempt = 0; attempt < MARK_ATTEMPTS; attempt++) {
         __u64 mark = *(volatile __u64 *)&thread->mark;
 
         if (!mark || place_of(mark) == ON_CPU)
             break;
-        if (settle_wait(thread, task, mark, next))
+        if (settle_wait(thread, task, mark, mark_of(bpf_ktime_get_ns(), ON_CPU)))
             return 0;
     }
-
-    __u64 missed = __sync_lock_test_and_set(&thread->mark, next);
-    if (missed)
-        lose_time(ns_since(missed, next));
+    force_mark(thread, ON_CPU);
     return 0;
 }
 
@@ -340,13 +353,13 @@ static __always_inline void on_thread_began(struct thread *thread, struct task_s
 static __always_inline void on_thread_exec(struct thread *thread, struct task_struct *task,
                                            struct linux_binprm *program, __u32 old_tid)
 {
-    end_run(thread, mark_of(bpf_ktime_get_ns(), ON_CPU));
+    end_run(thread, ON_CPU);
     if (old_tid != thread->target.tid)
         send_run(thread, task, old_tid, THREAD_TIME_IS_LAST);
 }
 
 static __always_inline void on_thread_ended(struct thread *thread, struct task_struct *task)
 {
-    end_run(thread, mark_of(bpf_ktime_get_ns(), ON_CPU));
+    end_run(thread, ON_CPU);
     send_run(thread, task, 0, THREAD_TIME_IS_LAST);
 }

@@ -4,6 +4,7 @@
  */
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -19,6 +20,7 @@ struct role {
     void (*step)(void);
     long delay_us, inner_us;
     pthread_t keeper;
+    pid_t tid;
 };
 
 static long now_us(void)
@@ -95,6 +97,7 @@ static void *play(void *argument)
 {
     struct role *role = argument;
 
+    role->tid = gettid();
     prctl(PR_SET_NAME, role->name);
 
     long start = now_us();
@@ -113,6 +116,9 @@ static void *keep_time(void *argument)
     long start = now_us();
     pthread_create(&player, NULL, play, role);
     pthread_join(player, NULL);
+    /* A thread is joined early in its exit, and can be preempted before it is through. */
+    while (tgkill(getpid(), role->tid, 0) == 0)
+        usleep(100);
     printf("%s %ld %ld\n", role->name, role->inner_us, now_us() - start);
     return NULL;
 }
