@@ -44,7 +44,9 @@ static struct cursor take_last_line(struct cursor *text)
     while (length < text->left && !is_line_end(text->at[text->left - length - 1]))
         length++;
 
-    struct cursor line = cursor_over(cursor_take_last(text, length), length);
+    struct cursor line = *text;
+    cursor_take(&line, text->left - length);
+    cursor_take_last(text, length);
     skip_blanks(&line);
     while (line.left && isblank(line.at[line.left - 1]))
         cursor_take_last(&line, 1);
