@@ -121,7 +121,7 @@ def test_java_has_names_from_the_map_that_it_writes_at_exit(java_class):
     messages, report = record_java(java_class, "-XX:+PreserveFramePointer", *JAVA_MAP)
     assert share_with(folded(), "Spin.inner") > 0.5
     assert header_number(report, "Complete stacks:") > 95
-    assert "-XX:" not in messages + report
+    assert "-XX:" not in messages and "# Note:" not in report
 
 
 def test_java_without_flags_gets_both_remedies(java_class):
