@@ -45,7 +45,7 @@ static int prepare_section(struct dwarf_image *image, const struct binary *file,
     if (!name)
         return -EBADMSG;
     /* libdw would open whatever path the link holds. Macros are large, and of no use to us. */
-    if (strstr(name, SHARED_LINK + 1) || strcmp(name, ".debug_macro") == 0) {
+    if (strstr(name, "gnu_debugaltlink") || strcmp(name, ".debug_macro") == 0) {
         header.sh_type = SHT_NOBITS;
         return gelf_update_shdr(section, &header) ? 0 : -EBADMSG;
     }

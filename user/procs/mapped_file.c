@@ -103,6 +103,7 @@ static int most_recent_first(const void *left, const void *right)
 
 void mapped_files_trim(struct mapped_files *files)
 {
+    ARRAY(struct mapped_file *) closing = {};
     size_t kept = 0, unused = 0;
 
     ARRAY_SORT(&files->all, most_recent_first);
@@ -112,13 +113,18 @@ void mapped_files_trim(struct mapped_files *files)
             files->all.items[kept++] = *file;
             continue;
         }
-        if (files->before_closing)
-            files->before_closing(files, *file);
         if (idmap_get(&files->by_identity, identity_of(*file)) == *file)
             idmap_remove(&files->by_identity, identity_of(*file));
-        file_free(*file);
+        ARRAY_PUSH(&closing, *file);
     }
     files->all.count = kept;
+    /* Only now, since more files may be opened while the callback waits for a job. */
+    ARRAY_FOREACH (file, &closing) {
+        if (files->before_closing)
+            files->before_closing(files, *file);
+        file_free(*file);
+    }
+    ARRAY_FREE(&closing);
     file_tables_shed(files, mapped_files_table_cap(files), NULL);
 }
 
