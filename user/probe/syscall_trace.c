@@ -203,7 +203,7 @@ static void destroy(struct probe *probe)
 }
 
 struct probe *syscall_trace_new(const struct selection *selection, bool announce,
-                                const struct processes *processes)
+                                struct processes *processes)
 {
     static const struct probe_ops ops = {attach, poll_ring, target_gone, stop, destroy, TICK_MS};
     struct syscall_trace *trace = NEW(struct syscall_trace);

@@ -10,4 +10,4 @@
  * If that asks for stacks, the sink begins with a namer, and `processes` is the namer's.
  */
 struct probe *syscall_trace_new(const struct selection *selection, bool announce,
-                                const struct processes *processes);
+                                struct processes *processes);
