@@ -7,7 +7,7 @@ struct bpf_object;
 
 struct syscall_stacks {
     struct stack_source source;
-    const struct processes *processes; /* which the sink keeps up to date */
+    struct processes *processes; /* which the sink keeps up to date */
     struct bpf_link *remaps;
 };
 

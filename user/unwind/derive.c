@@ -6,14 +6,16 @@
 
 /* Failed trials repeat work. Real code needs under one step a byte. */
 #define STEPS_PER_BYTE 3
+#define CALLS_TO_JUDGE_BY 100
 #define SIGNAL_SHAPE UINT32_MAX
 
 struct mark {
     uint32_t shape; /* one more than its number; 0 until a trial gets here */
-    uint32_t trial : 27;
+    uint32_t trial : 26;
     bool is_inside : 1; /* of an instruction */
     bool is_called : 1;
     bool never_returns : 1;
+    bool is_call : 1;
     bool may_dispatch : 1; /* a jump to a computed address */
     bool follows_end : 1;  /* the first code after a jump, a return or a call, and any padding */
 };
@@ -128,6 +130,7 @@ static void survey(struct deriver *deriver, const struct gap *gap)
         start.mark[at].may_dispatch =
             instruction.flow == FLOW_JUMP &&
             (instruction.operand == OPERAND_REGISTER || instruction.operand == OPERAND_COMPUTED);
+        start.mark[at].is_call = instruction.flow == FLOW_CALL;
         has_ended = instruction.flow != FLOW_NEXT && instruction.flow != FLOW_BRANCH;
         if (instruction.flow == FLOW_CALL && instruction.operand == OPERAND_ADDRESS) {
             callee = place_of(deriver, instruction.target).mark;
@@ -327,6 +330,21 @@ static void try_the_rest(struct deriver *deriver, const struct gap *gap)
     }
 }
 
+/*
+ * Such code needs no rules, and may defeat them: V8's builtins jump to one another within a frame
+ * that they did not make.
+ */
+static bool keeps_frame_pointers(const struct deriver *deriver, const struct gap *gap)
+{
+    const struct mark *marks = place_in(deriver, gap, gap->address).mark;
+    size_t framed = 0, frameless = 0;
+
+    for (size_t at = 0; at < gap->size; at++)
+        if (marks[at].is_call && marks[at].shape && marks[at].shape != SIGNAL_SHAPE)
+            ++*(shape_of(deriver, &marks[at]).fp_depth ? &framed : &frameless);
+    return framed >= CALLS_TO_JUDGE_BY && framed > 2 * frameless;
+}
+
 static void add_rules(const struct deriver *deriver, const struct gap *gap,
                       struct table_builder *builder)
 {
@@ -370,7 +388,8 @@ void derive_rules(const struct binary *binary, const struct gaps *gaps,
     ARRAY_FOREACH (gap, &deriver.gaps.list)
         try_the_rest(&deriver, gap);
     ARRAY_FOREACH (gap, &deriver.gaps.list)
-        add_rules(&deriver, gap, builder);
+        if (!keeps_frame_pointers(&deriver, gap))
+            add_rules(&deriver, gap, builder);
 
     gaps_free(&deriver.gaps);
     ARRAY_FREE(&deriver.starts);
