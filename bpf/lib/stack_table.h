@@ -7,6 +7,10 @@
 #define WORD_OF(field) (__builtin_offsetof(struct raw_stack_record, field) / sizeof(__u64))
 #define FIRST_KEY_WORD WORD_OF(samples.comm)
 #define THREAD_WORD WORD_OF(header.pid)
+#define TURN_WORDS 4
+#define MAX_TURNS ((RAW_STACK_MAX_WORDS - FIRST_KEY_WORD) / TURN_WORDS)
+
+_Static_assert((RAW_STACK_MAX_WORDS - FIRST_KEY_WORD) % TURN_WORDS == 0, "or keys would be cut");
 
 /* Sums nothing, so that each stack keeps its own time. */
 const volatile bool keeps_timeline;
@@ -23,31 +27,44 @@ struct {
 struct key_scan {
     const __u64 *words;
     const __u64 *other;
+    __u64 end;
     __u64 result;
 };
 
-static long hash_word(__u64 index, struct key_scan *scan)
+/* Yields `at` for each word of one turn of a loop. A turn costs more than several words do. */
+#define FOR_WORDS_OF_TURN(at, turn, scan)                                                          \
+    _Pragma("unroll") for (__u64 at = FIRST_KEY_WORD + (turn)*TURN_WORDS, left = TURN_WORDS;       \
+                           left && (at) < (scan)->end; left--, (at)++)
+
+static long hash_words(__u64 turn, struct key_scan *scan)
 {
-    if (index >= RAW_STACK_MAX_WORDS - FIRST_KEY_WORD)
+    if (turn >= MAX_TURNS)
         return 1;
-    scan->result = mix(scan->result, scan->words[FIRST_KEY_WORD + index]);
+    FOR_WORDS_OF_TURN(at, turn, scan)
+    scan->result = mix(scan->result, scan->words[at]);
     return 0;
 }
 
-static long compare_word(__u64 index, struct key_scan *scan)
+static long compare_words(__u64 turn, struct key_scan *scan)
 {
-    if (index >= RAW_STACK_MAX_WORDS - FIRST_KEY_WORD)
+    if (turn >= MAX_TURNS)
         return 1;
-    scan->result = scan->words[FIRST_KEY_WORD + index] ^ scan->other[FIRST_KEY_WORD + index];
+    FOR_WORDS_OF_TURN(at, turn, scan)
+    scan->result |= scan->words[at] ^ scan->other[at];
     return scan->result != 0;
+}
+
+static __always_inline __u32 turns_for(__u64 word_count)
+{
+    return (word_count - FIRST_KEY_WORD + TURN_WORDS - 1) / TURN_WORDS;
 }
 
 static __always_inline bool same_key(const __u64 *words, const __u64 *other, __u32 word_count)
 {
-    struct key_scan scan = {words, other, words[THREAD_WORD] ^ other[THREAD_WORD]};
+    struct key_scan scan = {words, other, word_count, words[THREAD_WORD] ^ other[THREAD_WORD]};
 
     if (!scan.result)
-        bpf_loop(word_count - FIRST_KEY_WORD, compare_word, &scan, 0);
+        bpf_loop(turns_for(word_count), compare_words, &scan, 0);
     return !scan.result;
 }
 
@@ -59,11 +76,12 @@ static __always_inline bool add_to_table(struct stack_table *table, struct raw_s
                                          __u64 size)
 {
     __u64 word_count = size / sizeof(__u64);
-    struct key_scan hash = {.words = (void *)sample, .result = sample->header.tid};
+    struct key_scan hash = {
+        .words = (void *)sample, .end = word_count, .result = sample->header.tid};
     __u16 *free_slot = NULL;
 
     if (!keeps_timeline)
-        bpf_loop(word_count - FIRST_KEY_WORD, hash_word, &hash, 0);
+        bpf_loop(turns_for(word_count), hash_words, &hash, 0);
     for (__u32 probe = 0; !keeps_timeline && probe < MAX_PROBES; probe++) {
         __u16 *slot = &table->slots[(hash.result + probe) % STACK_TABLE_SLOTS];
         __u64 at = (__u64)*slot - 1;

@@ -62,18 +62,25 @@ struct {
 #include "lib/unwind_copy.h"
 #include "lib/unwind_pool.h"
 
-UNWIND_STEP int walk_read(struct walk *walk, __u64 address)
+/* Returns whether it could be read. */
+UNWIND_STEP int walk_move_window(struct walk *walk, __u64 address)
+{
+    if (!walk)
+        return false;
+    walk->window_address = NO_WINDOW;
+    if (bpf_probe_read_user(walk->window.bytes, WINDOW_BYTES, (void *)address))
+        return false;
+    walk->window_address = address;
+    return true;
+}
+
+UNWIND_INLINE int walk_read(struct walk *walk, __u64 address)
 {
     __u64 window = address & -WINDOW_BYTES;
 
-    if (!walk || address & (walk->state.word_size - 1))
+    if (address & (walk->state.word_size - 1) ||
+        (window != walk->window_address && !walk_move_window(walk, window)))
         return STACK_UNREADABLE;
-    if (window != walk->window_address) {
-        walk->window_address = NO_WINDOW;
-        if (bpf_probe_read_user(walk->window.bytes, WINDOW_BYTES, (void *)window))
-            return STACK_UNREADABLE;
-        walk->window_address = window;
-    }
 
     const void *word = &walk->window.bytes[address % WINDOW_BYTES];
     walk->step.word =

@@ -81,10 +81,8 @@ UNWIND_STEP int walk_search_space(struct walk *walk, __u64 address)
                              address - cell->mapping.start + cell->mapping.offset);
 }
 
-UNWIND_STEP int walk_find_rule(struct walk *walk, __u64 address)
+UNWIND_INLINE int walk_find_rule(struct walk *walk, __u64 address)
 {
-    if (!walk)
-        return STACK_UNREADABLE;
     if (unwind_method == UNWIND_FRAME_POINTERS) {
         walk->step.rule.kind = UNWIND_NO_RULE;
         return WALK_GOES_ON;

@@ -3,6 +3,7 @@
  * UNWIND_STEP, which declares a function that is called rather than inlined, and `struct walk` with
  * the members `state`, `step` (below) and `stack`, a raw stack with room for MAX_FRAMES. Afterwards
  * it defines the three hooks. Values live in the walk, so that BPF's frames stay small.
+ * The usual step makes no call, since a kernel's mitigations can make each return cost 10 ns.
  */
 #pragma once
 
@@ -21,9 +22,9 @@
 /* NULL past the end of the tables. */
 UNWIND_INLINE const union unwind_cell *walk_cell(struct walk *walk, __u32 index);
 /* Reads an aligned word of the stack into `step.word`. Returns WALK_GOES_ON, or why it cannot. */
-UNWIND_STEP int walk_read(struct walk *walk, __u64 address);
+UNWIND_INLINE int walk_read(struct walk *walk, __u64 address);
 /* Sets `step.rule` for the code at the address. Returns WALK_GOES_ON, or why it cannot. */
-UNWIND_STEP int walk_find_rule(struct walk *walk, __u64 address);
+UNWIND_INLINE int walk_find_rule(struct walk *walk, __u64 address);
 
 UNWIND_INLINE __u32 walk_word(struct walk *walk, __u32 table, __u32 index)
 {
@@ -89,18 +90,23 @@ UNWIND_INLINE int walk_get_register(struct walk *walk, __u64 number)
     return WALK_GOES_ON;
 }
 
-/* The caller's value of a register, into `step.word`. */
-UNWIND_STEP int walk_recover(struct walk *walk, __u32 place, __s64 at)
+UNWIND_STEP int walk_read_by_register(struct walk *walk, __u32 number, __s64 offset)
 {
     if (!walk)
         return STACK_UNREADABLE;
+
+    int end = walk_get_register(walk, number);
+    return end == WALK_GOES_ON ? walk_read(walk, walk->step.word + offset) : end;
+}
+
+/* The caller's value of a register, into `step.word`. */
+UNWIND_INLINE int walk_recover(struct walk *walk, __u32 place, __s64 at)
+{
     if (place == PLACE_FROM_CFA)
         return walk_read(walk, walk->step.cfa + at);
     if (place == PLACE_IN_REGISTER)
         return walk_get_register(walk, at);
-
-    int end = walk_get_register(walk, place);
-    return end == WALK_GOES_ON ? walk_read(walk, walk->step.word + at) : end;
+    return walk_read_by_register(walk, place, at);
 }
 
 UNWIND_INLINE int walk_recover_saved(struct walk *walk, enum unwind_saved which)
@@ -119,15 +125,12 @@ UNWIND_INLINE void walk_recover_if_possible(struct walk *walk, enum unwind_saved
 }
 
 /* Makes the state the caller's, by `step.rule`. */
-UNWIND_STEP int walk_apply_rule(struct walk *walk)
+UNWIND_INLINE int walk_apply_rule(struct walk *walk)
 {
-    if (!walk)
-        return STACK_UNREADABLE;
-
     struct unwind_step *step = &walk->step;
     int end = step->rule.kind == UNWIND_BY_REGISTER
                   ? walk_get_register(walk, step->rule.cfa_register)
-                  : walk_recover(walk, step->rule.cfa_register, step->rule.cfa_offset);
+                  : walk_read_by_register(walk, step->rule.cfa_register, step->rule.cfa_offset);
 
     if (end != WALK_GOES_ON)
         return end;
@@ -197,11 +200,8 @@ UNWIND_INLINE void walk_mark_as_not_called(struct walk *walk)
 }
 
 /* Appends the caller of the stack's last frame. Returns WALK_GOES_ON, or why there is none. */
-UNWIND_STEP int walk_to_caller(struct walk *walk)
+UNWIND_INLINE int walk_to_caller(struct walk *walk)
 {
-    if (!walk)
-        return STACK_UNREADABLE;
-
     /* A call can be the last instruction of its function, and then returns into the next one. */
     const struct unwind_state *state = &walk->state;
     int end = walk_find_rule(walk, state->registers[REGISTER_PC] - 1 + state->was_interrupted);

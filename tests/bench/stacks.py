@@ -22,7 +22,8 @@ TOOLS = {
     "perf -g": [*PERF, "-g"],
     "perf, DWARF": [*PERF, "--call-graph", "dwarf"],
 }
-ENTRIES = {"_start", "_dl_start_user", "clone", "clone3", "__clone", "__clone3", "__GI___clone3"}
+# perf cannot name a stripped program's entry, so it is credited for coming this close.
+ENTRY = re.compile("_start$|__libc_start|_dl_start|start_thread|clone")
 PYTHON = """
 import json, re, sys, time
 def fib(n): return n if n < 2 else sum(map(fib, (n - 1, n - 2)))
@@ -61,7 +62,7 @@ def perf_stacks():
                1024, timeout=600).stdout
     samples = [sample.strip().splitlines() for sample in text.split("\n\n") if sample.strip()]
     samples = [(lines[0].strip(), [line.split()[-1] for line in lines[1:]]) for lines in samples]
-    return [(comm, bool(ENTRIES & set(frames[-2:])), 1)
+    return [(comm, any(map(ENTRY.search, frames[-3:])), 1)
             for comm, frames in samples if not is_between_programs(frames)]
 
 

@@ -89,7 +89,8 @@ static void make_due(struct unwinder *unwinder, struct space *space)
         ARRAY_PUSH(&unwinder->due_pids, space->pid);
 }
 
-static void note_unfinished(struct unwinder *unwinder, const struct raw_stack_record *stack)
+/* Returns whether it is the first of its generation. */
+static bool note_unfinished(struct unwinder *unwinder, const struct raw_stack_record *stack)
 {
     struct space *space = idmap_get(&unwinder->spaces, stack->header.pid);
 
@@ -98,8 +99,8 @@ static void note_unfinished(struct unwinder *unwinder, const struct raw_stack_re
         space->pid = stack->header.pid;
         idmap_put(&unwinder->spaces, space->pid, space);
     }
-    space->generation = stack->generation;
     make_due(unwinder, space);
+    return TAKE_LEAVING(space->generation, stack->generation) != stack->generation;
 }
 
 /* A mapping can arrive after the generation that it began, and a writable one begins none. */
@@ -107,12 +108,18 @@ static int watch(struct record_sink *sink, const struct record_header *record)
 {
     struct unwinder *unwinder = CONTAINER_OF(sink, struct unwinder, sink);
     const struct mapping_record *mapping = (const void *)record;
+    bool is_first = false;
 
     if (record->kind == RECORD_UNFINISHED_STACK)
-        note_unfinished(unwinder, (const void *)record);
+        is_first = note_unfinished(unwinder, (const void *)record);
     else if (record->kind == RECORD_EXIT || (record->kind == RECORD_MAPPING && mapping->inode))
         make_due(unwinder, idmap_get(&unwinder->spaces, record->pid));
-    return unwinder->next->accept(unwinder->next, record);
+
+    int error = unwinder->next->accept(unwinder->next, record);
+    /* Copies keep coming until then, so this does not wait for the end of the batch. */
+    if (is_first)
+        unwinder_publish(unwinder);
+    return error;
 }
 
 struct record_sink *unwinder_before(struct unwinder *unwinder, struct record_sink *next)

@@ -24,7 +24,7 @@ UNWIND_INLINE const union unwind_cell *walk_cell(struct walk *walk, __u32 index)
     return index < walk->table->count ? &walk->table->cells[index] : NULL;
 }
 
-static int walk_read(struct walk *walk, __u64 address)
+UNWIND_INLINE int walk_read(struct walk *walk, __u64 address)
 {
     struct cursor bytes = cursor_over(walk->copy->bytes, walk->copy->size);
 
@@ -35,7 +35,7 @@ static int walk_read(struct walk *walk, __u64 address)
     return bytes.failed ? STACK_COPY_ENDED : WALK_GOES_ON;
 }
 
-static int walk_find_rule(struct walk *walk, __u64 address)
+UNWIND_INLINE int walk_find_rule(struct walk *walk, __u64 address)
 {
     uint64_t offset;
 
