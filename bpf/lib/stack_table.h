@@ -31,32 +31,34 @@ struct key_scan {
     __u64 result;
 };
 
-/* Yields `at` for each word of one turn of a loop. A turn costs more than several words do. */
-#define FOR_WORDS_OF_TURN(at, turn, scan)                                                          \
-    _Pragma("unroll") for (__u64 at = FIRST_KEY_WORD + (turn)*TURN_WORDS, left = TURN_WORDS;       \
-                           left && (at) < (scan)->end; left--, (at)++)
-
+/*
+ * A turn of a loop costs more than several words do. These end their loops themselves: clang may
+ * leave junk in the high half of a computed count, and the kernel then runs no turn at all.
+ */
 static long hash_words(__u64 turn, struct key_scan *scan)
 {
-    if (turn >= MAX_TURNS)
+    __u64 first = FIRST_KEY_WORD + turn * TURN_WORDS;
+
+    if (turn >= MAX_TURNS || first >= scan->end)
         return 1;
-    FOR_WORDS_OF_TURN(at, turn, scan)
-    scan->result = mix(scan->result, scan->words[at]);
+#pragma unroll
+    for (__u64 i = 0; i < TURN_WORDS; i++)
+        if (first + i < scan->end)
+            scan->result = mix(scan->result, scan->words[first + i]);
     return 0;
 }
 
 static long compare_words(__u64 turn, struct key_scan *scan)
 {
-    if (turn >= MAX_TURNS)
-        return 1;
-    FOR_WORDS_OF_TURN(at, turn, scan)
-    scan->result |= scan->words[at] ^ scan->other[at];
-    return scan->result != 0;
-}
+    __u64 first = FIRST_KEY_WORD + turn * TURN_WORDS;
 
-static __always_inline __u32 turns_for(__u64 word_count)
-{
-    return (word_count - FIRST_KEY_WORD + TURN_WORDS - 1) / TURN_WORDS;
+    if (turn >= MAX_TURNS || first >= scan->end)
+        return 1;
+#pragma unroll
+    for (__u64 i = 0; i < TURN_WORDS; i++)
+        if (first + i < scan->end)
+            scan->result |= scan->words[first + i] ^ scan->other[first + i];
+    return scan->result != 0;
 }
 
 static __always_inline bool same_key(const __u64 *words, const __u64 *other, __u32 word_count)
@@ -64,7 +66,7 @@ static __always_inline bool same_key(const __u64 *words, const __u64 *other, __u
     struct key_scan scan = {words, other, word_count, words[THREAD_WORD] ^ other[THREAD_WORD]};
 
     if (!scan.result)
-        bpf_loop(turns_for(word_count), compare_words, &scan, 0);
+        bpf_loop(MAX_TURNS, compare_words, &scan, 0);
     return !scan.result;
 }
 
@@ -81,7 +83,7 @@ static __always_inline bool add_to_table(struct stack_table *table, struct raw_s
     __u16 *free_slot = NULL;
 
     if (!keeps_timeline)
-        bpf_loop(turns_for(word_count), hash_words, &hash, 0);
+        bpf_loop(MAX_TURNS, hash_words, &hash, 0);
     for (__u32 probe = 0; !keeps_timeline && probe < MAX_PROBES; probe++) {
         __u16 *slot = &table->slots[(hash.result + probe) % STACK_TABLE_SLOTS];
         __u64 at = (__u64)*slot - 1;

@@ -173,7 +173,7 @@ def test_the_walks_functions_have_small_frames():
     """From 64 bytes, some kernels give a function a stack that a preempted uprobe would share."""
     listing = run("llvm-objdump", "-d", BUILD / "bpf/sample.bpf.o").stdout
     bodies = dict(re.findall(r"<(walk_\w+)>:\n(.*?)(?=^\w+ <(?!LBB)|\Z)", listing, re.S | re.M))
-    assert "walk_to_caller" in bodies
+    assert "walk_one_frame" in bodies
     for name, body in bodies.items():
         depths = re.findall(r"r10 - (\w+)", body) + re.findall(r"= r10\n.*\+= -(\w+)", body)
         assert max((int(depth, 0) for depth in depths), default=0) <= 48, name
