@@ -8,6 +8,7 @@
 #define MAX_REMEMBERED_FRAMES 200000
 /* 16 bytes each. */
 #define MAX_PENDING_FRAMES 1000000
+#define MAX_HELD_BYTES (8 << 20)
 /* With frame pointers in the C library, a walk gets one frame further than start_thread. */
 #define FRAMES_BEYOND_ENTRY 1
 
@@ -91,36 +92,59 @@ static const struct unwind_table *find_table(struct table_finder *finder, uint64
     return mapped_file_unwind_table(mapping->file);
 }
 
-static int finish_and_send(struct namer *namer, const struct raw_stack_record *unfinished)
+static const struct record_header *finish_stack(struct namer *namer,
+                                                const struct raw_stack_record *unfinished,
+                                                union whole_stack *finished)
 {
     struct tables_then tables = {
         .finder.find = find_table,
         .space = processes_space_of(&namer->processes, unfinished->header.pid),
         .time = unfinished->header.time,
     };
-    union whole_stack finished;
 
-    unwind_finish(unfinished, &tables.finder, &finished);
-    return send_named(namer, &finished.stack);
+    unwind_finish(unfinished, &tables.finder, finished);
+    return &finished->stack.header;
+}
+
+static int name_and_pass_on(struct record_sink *sink, const struct record_header *record)
+{
+    struct namer *namer = CONTAINER_OF(sink, struct namer, naming);
+
+    if (record->kind == RECORD_RAW_STACK)
+        return send_named(namer, (const void *)record);
+    if (record->kind == RECORD_SLICE) {
+        jit_end_slice(&namer->jit, &namer->catalog, &namer->processes, (const void *)record);
+        /* Not up to its end, since the next slice's first samples may be a moment older. */
+        processes_forget(&namer->processes, ((const struct slice_record *)record)->start);
+    }
+    return namer_send_definitions(namer) ?: namer->next->accept(namer->next, record);
+}
+
+static int pass_on_held(struct namer *namer)
+{
+    int error = record_send_all(namer->held.data, namer->held.length, &namer->naming);
+
+    strbuf_free(&namer->held);
+    return error;
 }
 
 static int accept_record(struct record_sink *sink, const struct record_header *record)
 {
     struct namer *namer = namer_of(sink);
+    bool is_unfinished = record->kind == RECORD_UNFINISHED_STACK;
+    union whole_stack finished;
 
-    if (record->kind == RECORD_RAW_STACK)
-        return send_named(namer, (const void *)record);
-    if (record->kind == RECORD_UNFINISHED_STACK)
-        return finish_and_send(namer, (const void *)record);
     jit_observe(&namer->jit, record);
     if (processes_apply(&namer->processes, record))
         return 0;
-    if (record->kind == RECORD_SLICE)
-        jit_end_slice(&namer->jit, &namer->catalog, &namer->processes, (const void *)record);
-    /* Not up to its end, since the next slice's first samples may be a moment older than that. */
-    if (record->kind == RECORD_SLICE)
-        processes_forget(&namer->processes, ((const struct slice_record *)record)->start);
-    return namer_send_definitions(namer) ?: namer->next->accept(namer->next, record);
+    if (is_unfinished)
+        record = finish_stack(namer, (const void *)record, &finished);
+    if (!namer->held.length && !(is_unfinished && namer->waits_for_slices))
+        return name_and_pass_on(&namer->naming, record);
+
+    strbuf_add(&namer->held, record, record->size);
+    return record->kind == RECORD_SLICE || namer->held.length > MAX_HELD_BYTES ? pass_on_held(namer)
+                                                                               : 0;
 }
 
 static int start_next(struct record_sink *sink)
@@ -136,10 +160,11 @@ static int flush_next(struct record_sink *sink)
 static int finish_next(struct record_sink *sink)
 {
     struct namer *namer = namer_of(sink);
+    int error = pass_on_held(namer);
 
     jit_finish(&namer->jit, &namer->catalog);
     pending_lines_look_up_all(&namer->catalog);
-    return namer_send_definitions(namer) ?: sink_step(namer->next, finish);
+    return error ?: namer_send_definitions(namer) ?: sink_step(namer->next, finish);
 }
 
 static bool next_is_congested(struct record_sink *sink)
@@ -162,6 +187,7 @@ void namer_init(struct namer *namer, struct record_sink *next)
     *namer = (struct namer){
         .sink = {start_next, accept_record, flush_next, next_is_congested, finish_next, dump_next,
                  next->dumps_on_request},
+        .naming.accept = name_and_pass_on,
         .next = next,
         .processes.files.before_closing = look_up_lines,
     };
@@ -170,6 +196,7 @@ void namer_init(struct namer *namer, struct record_sink *next)
 void namer_free(struct namer *namer)
 {
     processes_free(&namer->processes);
+    strbuf_free(&namer->held);
     jit_free(&namer->jit);
     catalog_free(&namer->catalog);
 }

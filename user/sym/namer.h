@@ -15,6 +15,14 @@ struct namer {
     struct processes processes;
     struct catalog catalog;
     struct jit jit;
+
+    /*
+     * Reading symbols takes longer than the ring can hold copies of stacks. If this is set, the
+     * stacks finished from them, and all that follows, are named only when their slice ends.
+     */
+    bool waits_for_slices;
+    struct strbuf held;
+    struct record_sink naming;
 };
 
 void namer_init(struct namer *namer, struct record_sink *next);
