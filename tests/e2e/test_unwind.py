@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -101,7 +102,12 @@ def test_copies_alone_give_the_same_stacks():
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 @pytest.mark.parametrize("linker", ["bfd", "gold", "lld"])
 def test_each_linkers_stubs_lead_to_their_caller(compiler, linker):
-    stacks = record("-F", 4000, build(compiler, f"-fuse-ld={linker}"), "plt", TIME)
+    cases, stacks = build(compiler, f"-fuse-ld={linker}"), Counter()
+    # Whether an interrupt ever lands on a stub's one instruction varies from run to run.
+    for _ in range(30):
+        stacks += record("-F", 4000, cases, "plt", TIME)
+        if samples_in(stacks, "pthread_getspecific@plt"):
+            break
     assert_complete(stacks, "main", "in_library", "pthread_getspecific@plt")
     assert_nearly_all_complete(stacks)
 

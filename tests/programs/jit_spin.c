@@ -1,5 +1,6 @@
 /* Spins in a copy of its own code at a fixed address, as a JIT compiler would. It writes no map. */
 // build: -O0 -fno-omit-frame-pointer
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <time.h>
@@ -23,7 +24,8 @@ int main(void)
     if (code == MAP_FAILED)
         return 1;
     memcpy(code, __start_copied, __stop_copied - __start_copied);
-    while (clock() < CLOCKS_PER_SEC * 3 / 10)
+    /* Under emulation, sonde takes seconds to read the binaries that came before this one. */
+    while (clock() < CLOCKS_PER_SEC * (getenv("SONDE_TEST_VM") ? 40 : 3) / 10)
         ((void (*)(void))code)();
     return 0;
 }

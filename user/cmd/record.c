@@ -165,7 +165,7 @@ static int record(struct record_options *options)
     provenance_init(&provenance, &files.sink);
     namer_init(&namer, &provenance.sink);
     namer.catalog.with_lines = true;
-    namer.waits_for_slices = true;
+    namer.waits_for_flush = true;
     settings->unwind.processes = &namer.processes;
     if (options->off_cpu || options->wall)
         return record_time(options, &namer);

@@ -139,12 +139,11 @@ static int accept_record(struct record_sink *sink, const struct record_header *r
         return 0;
     if (is_unfinished)
         record = finish_stack(namer, (const void *)record, &finished);
-    if (!namer->held.length && !(is_unfinished && namer->waits_for_slices))
+    if (!namer->held.length && !(is_unfinished && namer->waits_for_flush))
         return name_and_pass_on(&namer->naming, record);
 
     strbuf_add(&namer->held, record, record->size);
-    return record->kind == RECORD_SLICE || namer->held.length > MAX_HELD_BYTES ? pass_on_held(namer)
-                                                                               : 0;
+    return namer->held.length > MAX_HELD_BYTES ? pass_on_held(namer) : 0;
 }
 
 static int start_next(struct record_sink *sink)
@@ -154,7 +153,7 @@ static int start_next(struct record_sink *sink)
 
 static int flush_next(struct record_sink *sink)
 {
-    return sink_step(namer_of(sink)->next, flush);
+    return pass_on_held(namer_of(sink)) ?: sink_step(namer_of(sink)->next, flush);
 }
 
 static int finish_next(struct record_sink *sink)

@@ -18,9 +18,10 @@ struct namer {
 
     /*
      * Reading symbols takes longer than the ring can hold copies of stacks. If this is set, the
-     * stacks finished from them, and all that follows, are named only when their slice ends.
+     * stacks finished from them, and all that follows, are named only at the end of their batch, by
+     * when the kernel has its tables.
      */
-    bool waits_for_slices;
+    bool waits_for_flush;
     struct strbuf held;
     struct record_sink naming;
 };

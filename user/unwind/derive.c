@@ -388,7 +388,7 @@ void derive_rules(const struct binary *binary, const struct gaps *gaps,
     ARRAY_FOREACH (gap, &deriver.gaps.list)
         try_the_rest(&deriver, gap);
     ARRAY_FOREACH (gap, &deriver.gaps.list)
-        if (!keeps_frame_pointers(&deriver, gap))
+        if (builder->prefers_frame_pointers || !keeps_frame_pointers(&deriver, gap))
             add_rules(&deriver, gap, builder);
 
     gaps_free(&deriver.gaps);
