@@ -3,6 +3,7 @@
 
 #include "sonde/types.h"
 
+/* How the instruction calls into a library. */
 enum site_kind {
     SITE_NO_CALL,
     SITE_CALL,
@@ -10,25 +11,41 @@ enum site_kind {
     SITE_BRANCH, /* a tail call if `condition` holds */
 };
 
+/* One instruction can have several of these roles. */
 enum site_flag {
-    SITE_TIMED = 1,     /* a probe may see the call's end, so remember its start */
+    SITE_TIMED = 1,     /* a probe may see the end of its library call, so remember the start */
     SITE_ENDS_CALL = 2, /* a call returns `return_distance` bytes before here */
     /* Only ends a call, but other paths lead here too and pay for the trap. */
     SITE_SHARED = 4,
     SITE_STEPPED = 8,
     SITE_STARTS_PROGRAM = 16, /* shows that the file that was probed is the one that runs */
+    SITE_ENTERS = 32,         /* runs once in each call of the function `place` */
+    SITE_ENTRY_TIMED = 64,    /* a probe may see that function's end */
+    SITE_LEAVES = 128,        /* a return instruction */
+    SITE_REACHES = 256,       /* `place` is this very instruction, anywhere in a function */
 };
 
+/* Functions are numbered within a plan, and across all binaries once they are in the kernel. */
 struct call_site {
-    __u32 function;
+    __u64 hits;
+    __u32 function; /* that it calls */
+    __u32 place;
     /* If not 0, the call counts only when `reg` equals the word at this distance from the site. */
     __s32 slot_distance;
+    __u32 frame_bytes; /* with SITE_ENTERS: how far the stack has grown since the entry */
     __u16 return_distance;
+    __u16 flags;
     __u8 kind;
-    __u8 flags;
     __u8 length; /* of the instruction */
     __u8 condition;
     __u8 reg;
+};
+
+/* What bpf/lib/call_sites.h shares with user/probe/placer.c. */
+struct site_control {
+    __u8 stopped; /* so that the sums hold still while they are read */
+    __u8 shared_sites_cost_too_much;
+    __u8 probes_need_main_thread;
     __u8 reserved;
 };
 

@@ -24,6 +24,20 @@ static struct binary *opened(const char *path)
     return binary;
 }
 
+static bool wants_every_import(const void *context, const char *name)
+{
+    return true;
+}
+
+static int plan_library_calls(const struct binary *binary, const char *name, size_t site_budget,
+                              struct site_plan *plan)
+{
+    struct site_request request = {
+        .wants_import = wants_every_import, .is_program = true, .site_budget = site_budget};
+
+    return site_plan(binary, name, &request, plan);
+}
+
 static void eh_frame_agrees_with_readelf(void **state)
 {
     CLEANUP(binary_free_p) struct binary *binary = opened(PROGRAM);
@@ -52,7 +66,7 @@ static void sites_are_objdumps_instructions_and_name_its_functions(void **state)
     struct idmap unmatched = {};
     size_t stepped = 0;
 
-    assert_int_equal(site_plan_library_calls(binary, PROGRAM, SIZE_MAX, &plan), 0);
+    assert_int_equal(plan_library_calls(binary, PROGRAM, SIZE_MAX, &plan), 0);
     ARRAY_FOREACH (planned, &plan.sites) {
         idmap_put(&unmatched, planned->address, &planned->site);
         stepped += !!(planned->site.flags & SITE_STEPPED);
@@ -74,7 +88,7 @@ static void a_sparse_plan_has_about_one_site_for_each_function(void **state)
     CLEANUP(binary_free_p) struct binary *binary = opened(PROGRAM);
     CLEANUP(site_plan_free) struct site_plan plan = {};
 
-    assert_int_equal(site_plan_library_calls(binary, PROGRAM, 100, &plan), 0);
+    assert_int_equal(plan_library_calls(binary, PROGRAM, 100, &plan), 0);
     assert_true(plan.is_sparse);
     assert_in_range(plan.sites.count, plan.functions.count, plan.functions.count + 10);
     ARRAY_FOREACH (planned, &plan.sites)
@@ -143,7 +157,7 @@ static bool plan_and_check(const struct strbuf *file)
 
     assert_int_equal(write(fd, file->data, file->length), file->length);
     stderr = nowhere;
-    int error = binary_from_fd(fd, &binary) ?: site_plan_library_calls(binary, "", SIZE_MAX, &plan);
+    int error = binary_from_fd(fd, &binary) ?: plan_library_calls(binary, "", SIZE_MAX, &plan);
     stderr = messages;
     if (!error)
         check_plan(&plan, file);

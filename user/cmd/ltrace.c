@@ -84,6 +84,17 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
     }
 }
 
+static bool wants_every_import(const void *context, const char *name)
+{
+    return true;
+}
+
+static int choose_library_calls(struct placer_client *client, struct probed_file *file)
+{
+    file->request.wants_import = wants_every_import;
+    return 0;
+}
+
 int cmd_ltrace(int argc, char **argv)
 {
     static const struct argp_child children[] = {{&target_options}, {}};
@@ -91,6 +102,7 @@ int cmd_ltrace(int argc, char **argv)
         flags, parse_flag, "-c COMMAND [ARG...]\n-c -p PID",
         "Count the calls that a program makes into shared libraries.", children};
     struct ltrace ltrace = {.run.target.follow = FOLLOW_THREADS};
+    struct placer_client client = {"count library calls", .choose = choose_library_calls};
 
     call_table_init(&ltrace.table);
 
@@ -99,7 +111,7 @@ int cmd_ltrace(int argc, char **argv)
     if (!status)
         status = target_reduce_to_pids(&ltrace.run.target)
                      ? EXIT_FAILURE
-                     : run_observe(&ltrace.run, call_count_probe_new(), &ltrace.table.sink);
+                     : run_observe(&ltrace.run, call_count_probe_new(&client), &ltrace.table.sink);
 
     call_table_free(&ltrace.table);
     run_free(&ltrace.run);

@@ -32,6 +32,21 @@ const struct code_span *code_map_segment(const struct code_map *map, uint64_t ad
     return NULL;
 }
 
+static int compare_with_function(const void *key, const void *item)
+{
+    const struct code_span *span = &((const struct code_function *)item)->span;
+    uint64_t address = *(const uint64_t *)key;
+
+    return address < span->start ? -1 : address >= span->end;
+}
+
+const struct code_function *code_map_function(const struct code_map *map, uint64_t address)
+{
+    return map->functions.count ? bsearch(&address, map->functions.items, map->functions.count,
+                                          sizeof(*map->functions.items), compare_with_function)
+                                : NULL;
+}
+
 static void mark(struct code_map *map, uint64_t address, enum code_mark mark)
 {
     const struct code_span *segment = code_map_segment(map, address);

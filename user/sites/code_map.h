@@ -50,6 +50,9 @@ void code_map_free(struct code_map *map);
 /* The executable segment that holds the address, or NULL. */
 const struct code_span *code_map_segment(const struct code_map *map, uint64_t address);
 
+/* The function that holds the address, or NULL. */
+const struct code_function *code_map_function(const struct code_map *map, uint64_t address);
+
 /* 0 outside the span. */
 static inline unsigned code_marks(const struct code_span *span, uint64_t address)
 {

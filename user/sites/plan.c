@@ -12,6 +12,7 @@
 
 struct planner {
     const struct binary *binary;
+    const struct site_request *request;
     struct imports imports;
     struct code_map code;
     struct library_calls found;
@@ -48,6 +49,11 @@ static void add_site(struct planner *planner, uint64_t address, struct call_site
         ARRAY_PUSH(&planner->plan->sites, {address, offset, site});
 }
 
+static bool is_wanted(const struct planner *planner, const struct import *import)
+{
+    return planner->request->wants_import(planner->request->context, import->name);
+}
+
 static void count_at(struct planner *planner, const struct instruction *instruction,
                      const struct import *import, bool timed)
 {
@@ -62,6 +68,8 @@ static void count_at(struct planner *planner, const struct instruction *instruct
         .reg = instruction->reg,
     };
 
+    if (!is_wanted(planner, import))
+        return;
     if (instruction->operand == OPERAND_REGISTER)
         site.slot_distance = import->slot - instruction->address;
     if (instruction->probing == PROBING_UNSAFE) {
@@ -78,7 +86,7 @@ static bool time_call(struct planner *planner, const struct library_call *call)
     struct return_site end;
 
     if (planner->plan->is_sparse || call->instruction.flow != FLOW_CALL ||
-        function_never_returns(call->import->name) ||
+        !is_wanted(planner, call->import) || function_never_returns(call->import->name) ||
         !return_site_find(call->caller, return_address, &end))
         return false;
     add_site(planner, end.address,
@@ -118,10 +126,55 @@ static void merge_sites(struct site_plan *plan)
             continue;
         }
         last->site.flags = (last->site.flags | next->site.flags) & ~SITE_SHARED;
+        if (next->site.flags & (SITE_ENTERS | SITE_REACHES)) {
+            last->site.place = next->site.place;
+            last->site.frame_bytes = next->site.frame_bytes;
+        }
         last->site.return_distance =
             GREATER(last->site.return_distance, next->site.return_distance);
     }
     plan->sites.count = kept;
+}
+
+static const struct code_function *trusted_function_at(const struct planner *planner,
+                                                       uint64_t address)
+{
+    const struct code_function *function = code_map_function(&planner->code, address);
+
+    return function && function->trusted &&
+                   (code_marks(&function->span, address) & MARK_INSTRUCTION)
+               ? function
+               : NULL;
+}
+
+static void add_returns(struct planner *planner, const struct code_function *function)
+{
+    struct instruction next;
+
+    for (uint64_t at = function->span.start; code_decode(&function->span, at, &next);
+         at += next.length)
+        if (next.flow == FLOW_RETURN && next.probing != PROBING_UNSAFE)
+            add_site(planner, at, (struct call_site){.flags = SITE_LEAVES | SITE_STEPPED});
+}
+
+static void add_place(struct planner *planner, const struct wanted_place *place)
+{
+    const struct code_function *function = trusted_function_at(planner, place->address);
+    bool is_timed = place->wants_return && !planner->plan->is_sparse;
+    struct call_site site = {.place = place - planner->request->places.items};
+    struct instruction first;
+
+    if (!function || !code_decode(&function->span, place->address, &first) ||
+        first.probing == PROBING_UNSAFE) {
+        ARRAY_PUSH(&planner->plan->unseen, place->name);
+        return;
+    }
+    site.flags = (place->kind == PLACE_INSTRUCTION ? SITE_REACHES : SITE_ENTERS) |
+                 (is_timed ? SITE_ENTRY_TIMED : 0) |
+                 (first.probing == PROBING_STEPPED ? SITE_STEPPED : 0);
+    add_site(planner, place->address, site);
+    if (is_timed)
+        add_returns(planner, function);
 }
 
 static void place_sites(struct planner *planner)
@@ -130,8 +183,11 @@ static void place_sites(struct planner *planner)
     struct site_plan *plan = planner->plan;
 
     plan->sites.count = plan->unseen.count = 0;
-    add_site(planner, planner->first_instruction.address,
-             (struct call_site){.flags = SITE_STARTS_PROGRAM});
+    ARRAY_FOREACH (place, &planner->request->places)
+        add_place(planner, place);
+    if (planner->request->is_program)
+        add_site(planner, planner->first_instruction.address,
+                 (struct call_site){.flags = SITE_STARTS_PROGRAM});
     ARRAY_FOREACH (stub, &found->stubs)
         if (counts_at_stub(planner, stub))
             count_at(planner, &stub->jump, stub->import, !plan->is_sparse);
@@ -142,7 +198,8 @@ static void place_sites(struct planner *planner)
             count_at(planner, &call->instruction, call->import, timed);
     }
     ARRAY_FOREACH (import, &found->unsafe)
-        ARRAY_PUSH(&plan->unseen, (*import)->name);
+        if (is_wanted(planner, *import))
+            ARRAY_PUSH(&plan->unseen, (*import)->name);
     merge_sites(plan);
 }
 
@@ -175,7 +232,8 @@ static int read_program(struct planner *planner, const char *name)
                          name, native_linking.name);
 
     int error = imports_read(planner->binary, &planner->imports);
-    if (!error && !planner->imports.needs_libraries)
+    if (!error && !planner->imports.needs_libraries && planner->request->is_program &&
+        planner->request->wants_import && !planner->request->places.count)
         return log_error(ENOEXEC,
                          "cannot probe %s: it is statically linked, so it calls no "
                          "library; " TRY_STRACE,
@@ -186,8 +244,9 @@ static int read_program(struct planner *planner, const char *name)
                          "rebuild it with -fPIE",
                          name);
 
-    error = error ?: code_map_build(planner->binary, &planner->code)
-                         ?: find_first_instruction(planner);
+    error = error ?: code_map_build(planner->binary, &planner->code);
+    if (!error && planner->request->is_program)
+        error = find_first_instruction(planner);
     if (error == -E2BIG)
         return log_error(
             error,
@@ -202,17 +261,20 @@ static int read_program(struct planner *planner, const char *name)
     return 0;
 }
 
-int site_plan_library_calls(const struct binary *binary, const char *name, size_t site_budget,
-                            struct site_plan *plan)
+int site_plan(const struct binary *binary, const char *name, const struct site_request *request,
+              struct site_plan *plan)
 {
-    CLEANUP(planner_free) struct planner planner = {.binary = binary, .plan = plan};
+    CLEANUP(planner_free) struct planner planner = {binary, request, .plan = plan};
     int error = read_program(&planner, name);
 
     if (error)
         return error;
-    library_calls_find(&planner.code, &planner.imports, &planner.found);
+    ARRAY_FOREACH (place, &request->places)
+        ARRAY_PUSH(&plan->functions, place->name);
+    if (request->wants_import)
+        library_calls_find(&planner.code, &planner.imports, &planner.found);
     place_sites(&planner);
-    if (plan->sites.count > site_budget) {
+    if (plan->sites.count > request->site_budget) {
         plan->is_sparse = true;
         place_sites(&planner);
     }

@@ -4,26 +4,46 @@
 #include "elf/binary.h"
 #include "sonde/call_site.h"
 
+enum place_kind {
+    PLACE_ENTRY,       /* of a function: anywhere that each call passes exactly once */
+    PLACE_ARGUMENTS,   /* the same, while the registers still hold its arguments */
+    PLACE_INSTRUCTION, /* this very instruction */
+};
+
+struct wanted_place {
+    const char *name; /* must last as long as the plan */
+    uint64_t address;
+    enum place_kind kind;
+    bool wants_return;
+};
+
+/* All zeroes asks for nothing. */
+struct site_request {
+    ARRAY(struct wanted_place) places;
+    /* Which of the binary's calls into libraries are wanted, with their returns; NULL for none. */
+    bool (*wants_import)(const void *context, const char *name);
+    const void *context;
+
+    bool is_program;    /* so it gets a probe at its entry point */
+    size_t site_budget; /* past this many the plan is sparse, with as few as will count each call */
+};
+
 struct planned_site {
     uint64_t address;
     uint64_t offset; /* in the file */
     struct call_site site;
 };
 
-/* Names are valid as long as the binary. */
+/* Names are valid as long as the binary and the request's names. */
 struct site_plan {
     ARRAY(struct planned_site) sites; /* by address, one for each instruction */
-    ARRAY(const char *) functions;    /* by the index that sites hold */
-    ARRAY(const char *) unseen;       /* the function of each call site that cannot be probed */
-    bool is_sparse;                   /* few probes were preferred to cheap ones, and to times */
+    /* By the index that sites hold: first the request's places, in order, then the imports. */
+    ARRAY(const char *) functions;
+    ARRAY(const char *) unseen; /* the function of each place or call that cannot be probed */
+    bool is_sparse;             /* few probes were preferred to cheap ones, and to times */
 };
 
-/*
- * Plans to count and time the program's calls into libraries. If that takes more than
- * `site_budget` probes the plan is sparse instead, with as few as will count every call.
- *
- * `name` is the program's, for messages. Logs why a binary cannot be probed.
- */
-int site_plan_library_calls(const struct binary *binary, const char *name, size_t site_budget,
-                            struct site_plan *plan);
+/* `name` is the binary's, for messages. Logs why it cannot be probed. */
+int site_plan(const struct binary *binary, const char *name, const struct site_request *request,
+              struct site_plan *plan);
 void site_plan_free(struct site_plan *plan);

@@ -28,17 +28,21 @@ static __always_inline bool arch_condition_holds(const struct pt_regs *regs, __u
     return (tests >> (condition >> 1 & 7) ^ condition) & 1;
 }
 
-/* Between a call and the callee's first instruction: the caller's stack pointer and next address.
- */
-static __always_inline __u64 arch_stack_before_call(const struct pt_regs *regs)
+/* These convert between the stack pointer at a function's entry and that before the call. */
+static __always_inline __u64 arch_stack_before_call(__u64 at_entry)
 {
-    return regs->sp + sizeof(__u64);
+    return at_entry + sizeof(__u64);
 }
 
-static __always_inline __u64 arch_return_address(const struct pt_regs *regs)
+static __always_inline __u64 arch_stack_at_entry(__u64 before_call)
+{
+    return before_call - sizeof(__u64);
+}
+
+static __always_inline __u64 arch_return_address(__u64 stack_at_entry)
 {
     __u64 address = 0;
 
-    bpf_probe_read_user(&address, sizeof(address), (const void *)regs->sp);
+    bpf_probe_read_user(&address, sizeof(address), (const void *)stack_at_entry);
     return address;
 }
