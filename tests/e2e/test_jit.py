@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+import stalling_fuse
 from harness import NOBODY, program, run, sonde
 from profiles import folded, header_number, samples_in
 
@@ -144,3 +145,14 @@ def test_a_profile_of_python_takes_under_100_bytes_a_sample():
     sonde("record", "-F", 999, "/usr/bin/python3", "-c", "import json, time\n"
           "while time.process_time() < 1: json.loads(json.dumps({'a': list(range(50))}))")
     assert os.path.getsize("sonde.data") < 100 * folded().total()
+
+
+@pytest.mark.vm
+@pytest.mark.vm_only
+def test_a_map_that_stalls_times_out_with_one_warning():
+    run("modprobe", "fuse")
+    with stalling_fuse.mounted("slow", {"perf-1.map": b""}, {stalling_fuse.LOOKUP}) as server:
+        (warning,) = warnings(record(*spinner("mount --no-canonicalize --bind slow /tmp")))
+        assert len(server.stuck) == 1
+    assert "/tmp/perf-1.map" in warning and "cannot be read" in warning
+    assert share_with(folded(), "[anon]+0x100000") > 0

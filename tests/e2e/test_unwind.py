@@ -163,6 +163,13 @@ def test_many_distinct_stacks_lose_no_weight():
     assert samples_in(stacks, "main", "distinct", *["branch"] * 21) > 0.9 * stacks.total()
 
 
+def test_each_of_65536_stacks_keeps_its_own_sample():
+    sonde("record", "-e", "syscalls:sys_enter_getppid", program("every_path"))
+    stacks = folded("--no-inline")
+    assert stacks.total() == 65536
+    assert sum(count == 1 and "main" in stack for stack, count in stacks.items()) >= 50000
+
+
 @pytest.mark.parametrize("command", [
     ("/usr/bin/python3", "-c", "import json\nfor i in range(60000): json.loads(json.dumps([i]))"),
     ("sqlite3", ":memory:", "with recursive n(i) as (select 1 union all select i + 1 from n "

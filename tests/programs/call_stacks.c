@@ -1,4 +1,5 @@
 /* Makes calls from known stacks. The argument picks what it does. */
+// build: -fno-ipa-cp -fno-ipa-sra
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -7,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define FRAME __attribute__((noinline, noclone))
+#define FRAME __attribute__((noinline))
 #define NO_TAIL_CALL() __asm__ volatile("")
 #define EVEN_FD 1000
 #define ODD_FD 1001

@@ -24,7 +24,7 @@ int main(void)
     if (code == MAP_FAILED)
         return 1;
     memcpy(code, __start_copied, __stop_copied - __start_copied);
-    /* Under emulation, sonde takes seconds to read the binaries that came before this one. */
+    /* Under emulation, sonde takes seconds to open the binaries that came before this one. */
     while (clock() < CLOCKS_PER_SEC * (getenv("SONDE_TEST_VM") ? 40 : 3) / 10)
         ((void (*)(void))code)();
     return 0;

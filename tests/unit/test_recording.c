@@ -184,7 +184,7 @@ static void a_cut_or_changed_block_keeps_the_slices_before_it(void **state)
 
     CLEANUP(strbuf_free) struct strbuf file = contents_of(out.path);
     for (size_t at = ends[0], whole = 0; at < file.length; at++) {
-        whole += at == ends[whole + 1];
+        whole += whole + 1 < COUNT_OF(ends) && at == ends[whole + 1];
         assert_int_equal(replay(file.data, at, &got), 0);
         assert_int_equal(got.state, RECORDING_CUT);
         assert_int_equal(got.records.length, whole * (slice.length + sizeof(end)));

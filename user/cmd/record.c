@@ -5,6 +5,7 @@
 #include "cmd/sampling_options.h"
 #include "elf/debuginfod.h"
 #include "export/profile_files.h"
+#include "probe/loader.h"
 #include "probe/off_cpu.h"
 #include "run/provenance.h"
 #include "sym/namer.h"
@@ -167,6 +168,8 @@ static int record(struct record_options *options)
     namer.catalog.with_lines = true;
     namer.waits_for_flush = true;
     settings->unwind.processes = &namer.processes;
+    if (loader_is_privileged())
+        catalog_read_kernel(&namer.catalog);
     if (options->off_cpu || options->wall)
         return record_time(options, &namer);
     return run_observe(run, sample_probe_new(settings, &run->target), &namer.sink);

@@ -30,8 +30,7 @@ static int replay(const char *path, struct record_sink *sink)
 }
 
 /* Paths are matched in user space, so only without them can the kernel do the summing. */
-static struct probe *choose_probe(const struct strace_options *options,
-                                  struct processes *processes)
+static struct probe *choose_probe(const struct strace_options *options, struct processes *processes)
 {
     const struct strace_report_settings *report = &options->report;
     const struct selection *selection = &options->selection;

@@ -81,7 +81,8 @@ static void announce(struct off_cpu *off_cpu)
     const struct off_cpu_settings *settings = &off_cpu->settings;
     struct sampling_record sampling = {
         .header = {.kind = RECORD_SAMPLING,
-                   .flags = settings->unwind.method == UNWIND_NOTHING ? 0 : SAMPLING_HAS_STACKS,
+                   .flags = (settings->unwind.method == UNWIND_NOTHING ? 0 : SAMPLING_HAS_STACKS) |
+                            (settings->timeline ? SAMPLING_HAS_TIMELINE : 0),
                    .time = off_cpu->slice_start},
         .frequency = settings->is_wall ? settings->frequency : 0,
     };

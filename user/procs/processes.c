@@ -127,6 +127,8 @@ void processes_open_early(struct processes *processes, const struct mapping_reco
     if (mapping->inode)
         mapped_files_get(&processes->files, mapping,
                          process ? &process->ancestors : &(struct ancestors){});
+    if (processes->seen_early)
+        processes->seen_early(processes, mapping);
 }
 
 const struct address_space *processes_space_of(const struct processes *processes, uint32_t pid)

@@ -6,6 +6,8 @@
 struct processes {
     struct idmap by_pid;
     struct mapped_files files;
+    /* Unless it is NULL, processes_open_early() tells it of each mapping. */
+    void (*seen_early)(struct processes *processes, const struct mapping_record *mapping);
 };
 
 /*

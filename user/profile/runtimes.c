@@ -152,7 +152,7 @@ static void add_stack(struct runtimes *runtimes, const struct stack_record *stac
     if (!process)
         return;
     /* Without frame pointers, no stack need reach the JVM's own code. */
-    if (!process->runtime && strncmp(samples->comm, "java", COMM_SIZE) == 0)
+    if (!process->runtime && memcmp(samples->comm, "java", sizeof("java")) == 0)
         process->runtime = JAVA_MAP;
     process->samples += samples->count;
     if (ends_in_jit && samples->end != STACK_COMPLETE && samples->end != STACK_NOT_WALKED &&

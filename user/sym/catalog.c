@@ -58,6 +58,12 @@ static const char *define_frame(struct catalog *catalog, uint64_t source, uint32
     return name;
 }
 
+void catalog_read_kernel(struct catalog *catalog)
+{
+    if (!TAKE_LEAVING(catalog->kernel_was_read, true))
+        kernel_symbols_read(&catalog->kernel);
+}
+
 struct catalog_frame catalog_kernel_frame(struct catalog *catalog, uint64_t address)
 {
     const struct symbol_table *modules = &catalog->kernel.modules;
@@ -66,9 +72,7 @@ struct catalog_frame catalog_kernel_frame(struct catalog *catalog, uint64_t addr
 
     if (!number(&catalog->frames, (struct key){SOURCE_KERNEL, address}, &frame.id))
         return frame;
-    if (!catalog->kernel_was_read)
-        kernel_symbols_read(&catalog->kernel);
-    catalog->kernel_was_read = true;
+    catalog_read_kernel(catalog);
     kernel_symbols_update(&catalog->kernel, address);
 
     const struct symbol *range = symbol_table_find(modules, address);

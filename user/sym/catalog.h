@@ -33,6 +33,10 @@ struct catalog {
     bool kernel_was_read;
 };
 
+/* It takes a tenth of a second, which is best spent before any stack waits. Else it is done later.
+ */
+void catalog_read_kernel(struct catalog *catalog);
+
 struct catalog_frame catalog_kernel_frame(struct catalog *catalog, uint64_t address);
 
 /* Frames that stand for no code. */

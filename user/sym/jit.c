@@ -49,6 +49,32 @@ static bool may_hold_jit_code(const char *path, uint64_t inode)
     return *path != '[' || starts_with(path, "[anon") || strcmp(path, "[heap]") == 0;
 }
 
+static void locate(struct jit_map *map, const struct record_header *record)
+{
+    jit_map_locate(map, (pid_t)record->pid, (pid_t)record->tid);
+    if (map->directory < 0 && !map->was_warned_of && record->tid != record->pid)
+        jit_map_locate(map, (pid_t)record->pid, (pid_t)record->pid);
+}
+
+void jit_locate_early(struct jit *jit, const struct mapping_record *mapping)
+{
+    uint32_t pid = mapping->header.pid;
+
+    if (!may_hold_jit_code(mapping->path, mapping->inode) || idmap_get(&jit->latest_by_pid, pid) ||
+        idmap_get(&jit->early_maps, pid))
+        return;
+
+    struct jit_map *map = NEW(struct jit_map);
+    locate(map, &mapping->header);
+    idmap_put(&jit->early_maps, pid, map);
+}
+
+static void early_map_free(void *map)
+{
+    jit_map_close(map);
+    free(map);
+}
+
 static struct jit_process *process_at(struct jit *jit, const struct record_header *record)
 {
     struct jit_process *latest = idmap_get(&jit->latest_by_pid, record->pid);
@@ -67,10 +93,13 @@ static struct jit_process *process_at(struct jit *jit, const struct record_heade
     process->earlier = latest;
     if (latest)
         latest->later = process;
-    jit_map_locate(&process->map, (pid_t)record->pid, (pid_t)record->tid);
-    if (process->map.directory < 0 && !process->map.was_warned_of && record->tid != record->pid)
-        jit_map_locate(&process->map, (pid_t)record->pid, (pid_t)record->pid);
     idmap_put(&jit->latest_by_pid, record->pid, process);
+
+    AUTO_FREE struct jit_map *early = idmap_remove(&jit->early_maps, record->pid);
+    if (early)
+        process->map = *early;
+    else
+        locate(&process->map, record);
     return *ARRAY_PUSH(&jit->all, process);
 }
 
@@ -245,5 +274,6 @@ void jit_free(struct jit *jit)
     ARRAY_FOREACH (process, &jit->all)
         process_free(jit, *process);
     ARRAY_FREE(&jit->all);
+    idmap_clear(&jit->early_maps, early_map_free);
     idmap_clear(&jit->latest_by_pid, NULL);
 }

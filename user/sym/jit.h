@@ -11,12 +11,16 @@
 struct jit {
     ARRAY(struct jit_process *) all;
     struct idmap latest_by_pid;
+    struct idmap early_maps; /* by pid */
     uint64_t serials;
     uint64_t next_reading;
 };
 
 /* Takes any record, to learn of processes while they live. */
 void jit_observe(struct jit *jit, const struct record_header *record);
+
+/* For a mapping that is seen ahead of its turn, when the process may be gone by then. */
+void jit_locate_early(struct jit *jit, const struct mapping_record *mapping);
 
 /* Stands in for catalog_user_frame(). `sample` gives the process and the time. */
 struct catalog_frame jit_user_frame(struct jit *jit, struct catalog *catalog,

@@ -181,6 +181,11 @@ static void look_up_lines(struct mapped_files *files, struct mapped_file *file)
     pending_lines_look_up(&CONTAINER_OF(files, struct namer, processes.files)->catalog, file);
 }
 
+static void locate_jit_map(struct processes *processes, const struct mapping_record *mapping)
+{
+    jit_locate_early(&CONTAINER_OF(processes, struct namer, processes)->jit, mapping);
+}
+
 void namer_init(struct namer *namer, struct record_sink *next)
 {
     *namer = (struct namer){
@@ -188,7 +193,7 @@ void namer_init(struct namer *namer, struct record_sink *next)
                  next->dumps_on_request},
         .naming.accept = name_and_pass_on,
         .next = next,
-        .processes.files.before_closing = look_up_lines,
+        .processes = {.files.before_closing = look_up_lines, .seen_early = locate_jit_map},
     };
 }
 

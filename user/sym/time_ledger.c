@@ -182,7 +182,7 @@ static void share_run(void *value, void *context)
     for (size_t at = 0; at < account->samples.length;) {
         struct stack_record *stack = (void *)(account->samples.data + at);
 
-        stack->samples.weight = left / account->sample_count * stack->samples.count;
+        stack->samples.weight = left / GREATER(account->sample_count, 1) * stack->samples.count;
         account->sample_count -= stack->samples.count;
         if (!account->sample_count)
             stack->samples.weight = left;
