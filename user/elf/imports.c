@@ -115,6 +115,12 @@ int imports_read(const struct binary *binary, struct imports *imports)
     dynamic.symbols =
         table_at(binary, value[DT_SYMTAB], GREATER(data_symbols, stub_symbols) * sizeof(Elf64_Sym));
     dynamic.strings = table_at(binary, value[DT_STRTAB], value[DT_STRSZ]);
+    if (value[DT_SONAME]) {
+        struct cursor strings = dynamic.strings;
+
+        cursor_take(&strings, value[DT_SONAME]);
+        imports->soname = cursor_string(&strings);
+    }
     error = add_imports(&dynamic, for_data, imports) ?: add_imports(&dynamic, for_stubs, imports);
     ARRAY_SORT(&imports->by_slot, compare_slots);
     return error;

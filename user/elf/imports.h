@@ -18,6 +18,7 @@ struct import {
 
 struct imports {
     ARRAY(struct import) by_slot;
+    const char *soname; /* the binary's own, or NULL; valid as long as the binary */
     bool needs_libraries;
     bool relocates_code; /* the loader changes instructions, so the file does not show what runs */
 };

@@ -10,9 +10,10 @@
 struct symbol {
     uint64_t address;
     uint64_t size;
-    uint64_t reach; /* the furthest end of this symbol and all before it */
-    size_t name;    /* an offset into `names` */
-    unsigned rank;  /* of the names for one range, the lowest rank is shown */
+    uint64_t reach;    /* the furthest end of this symbol and all before it */
+    size_t name;       /* an offset into `names` */
+    unsigned rank;     /* of the names for one range, the lowest rank is shown */
+    uint32_t is_ifunc; /* the code only picks the function that runs under this name */
 };
 
 struct symbol_table {

@@ -55,8 +55,12 @@ static bool add_symbol(struct symbol_table *table, const GElf_Sym *symbol, const
     const char *version = memchr(name, '@', length);
     if (version)
         length = version - name;
+
+    size_t index = table->symbols.count;
     symbol_table_add(table, symbol->st_value, symbol->st_size, name, length,
                      rank_of(symbol, name, length));
+    if (index < table->symbols.count)
+        table->symbols.items[index].is_ifunc = GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC;
     return true;
 }
 

@@ -15,6 +15,7 @@ struct wanted_place {
     uint64_t address;
     enum place_kind kind;
     bool wants_return;
+    bool is_ifunc; /* `address` is a resolver's, and the functions that it picks from are wanted */
 };
 
 /* All zeroes asks for nothing. */
