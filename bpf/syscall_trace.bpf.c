@@ -71,6 +71,13 @@ static __always_inline struct record_header header_for(struct thread *thread, __
 #include "lib/descriptor.h"
 #endif
 
+#define fatal_info_of(thread) ((thread)->fatal_info)
+
+static __always_inline __u64 syscall_in_flight(const struct thread *thread)
+{
+    return thread->phase == PHASE_IN_CALL ? thread->walk.record.header.time : 0;
+}
+
 #include "lib/call_stack.h"
 #include "lib/signals.h"
 

@@ -1,4 +1,8 @@
-/* Reports the signals that a traced thread receives. Part of syscall_trace.bpf.c. */
+/*
+ * Reports the signals that a traced thread receives.
+ * The includer first defines header_for(), send_stack(), fatal_info_of(), which is room in a
+ * thread for a siginfo, and syscall_in_flight(), which gives that call's time or 0.
+ */
 #pragma once
 
 #define SIGSTOP 19
@@ -47,7 +51,7 @@ static __always_inline void send_signal(struct signal_record *record, struct thr
     record->header = header_for(thread, RECORD_SIGNAL, sizeof(*record));
     record->header.flags = flags;
     if (flags & SIGNAL_DURING_CALL)
-        record->call_time = thread->walk.record.header.time;
+        record->call_time = syscall_in_flight(thread);
     record->instruction = PT_REGS_IP((struct pt_regs *)bpf_task_pt_regs(task));
     if (is_current)
         send_stack(thread, task, record->header.time, 0);
@@ -67,10 +71,10 @@ int BPF_PROG(signal_sent, int signal, void *info, struct task_struct *task, int 
     bool exiting = task->signal->flags & SIGNAL_GROUP_EXIT;
     read_siginfo(&record, signal, address_of(info));
     if (result == TRACE_SIGNAL_IGNORED && !exiting)
-        send_signal(&record, thread, task, thread->phase == PHASE_IN_CALL ? SIGNAL_DURING_CALL : 0,
+        send_signal(&record, thread, task, syscall_in_flight(thread) ? SIGNAL_DURING_CALL : 0,
                     false);
     else if (result == TRACE_SIGNAL_DELIVERED && exiting && task->signal->group_exit_code == signal)
-        __builtin_memcpy(thread->fatal_info, record.info, sizeof(record.info));
+        __builtin_memcpy(fatal_info_of(thread), record.info, sizeof(record.info));
     return 0;
 }
 
@@ -95,8 +99,8 @@ int BPF_PROG(signal_delivered, int signal, void *info, void *action)
     if (signal != SIGKILL) {
         read_siginfo(&record, signal, address_of(info));
         stops = signal >= SIGSTOP && signal <= SIGTTOU && has_default_handler(action);
-    } else if (thread->fatal_info[0]) {
-        __builtin_memcpy(record.info, thread->fatal_info, sizeof(record.info));
+    } else if (fatal_info_of(thread)[0]) {
+        __builtin_memcpy(record.info, fatal_info_of(thread), sizeof(record.info));
     } else {
         return 0;
     }

@@ -15,8 +15,8 @@ static struct trace_json *json_of(struct trace_listener *listener)
     return CONTAINER_OF(listener, struct trace_json, listener);
 }
 
-static struct strbuf *begin_event(struct trace_json *json, const char *type,
-                                  const struct record_header *header)
+struct strbuf *trace_json_begin(struct trace_json *json, const char *type,
+                                const struct record_header *header)
 {
     json_begin(json->out, type);
     json_time(json->out, "time", header->time + json->trace->realtime_offset_ns);
@@ -25,7 +25,7 @@ static struct strbuf *begin_event(struct trace_json *json, const char *type,
     return json->out;
 }
 
-static void add_flag(struct strbuf *out, const char *key, bool is_set)
+void trace_json_flag(struct strbuf *out, const char *key, bool is_set)
 {
     if (!is_set)
         return;
@@ -71,7 +71,8 @@ static void print_call(struct trace_listener *listener, struct call *call, bool 
 {
     struct trace_json *json = json_of(listener);
     bool finished = call->record->header.kind == RECORD_SYSCALL;
-    struct strbuf *out = begin_event(json, finished ? "syscall" : "blocked", &call->record->header);
+    struct strbuf *out =
+        trace_json_begin(json, finished ? "syscall" : "blocked", &call->record->header);
 
     strbuf_add_string(out, ",\"name\":\"");
     syscall_add_shown_name(out, call);
@@ -80,8 +81,8 @@ static void print_call(struct trace_listener *listener, struct call *call, bool 
     syscall_describe_arguments(call);
     emitter_end(&call->emitter);
     strbuf_add_char(out, ']');
-    add_flag(out, "truncated", call->emitter.cut);
-    add_flag(out, "unreadable", call->missed_memory);
+    trace_json_flag(out, "truncated", call->emitter.cut);
+    trace_json_flag(out, "unreadable", call->missed_memory);
     if (finished)
         add_result(json, call);
     if (call->abi != ABI_NATIVE)
@@ -93,14 +94,14 @@ static void print_signal(struct trace_listener *listener, struct call *call,
                          const struct signal_record *signal)
 {
     struct trace_json *json = json_of(listener);
-    struct strbuf *out = begin_event(json, "signal", &signal->header);
+    struct strbuf *out = trace_json_begin(json, "signal", &signal->header);
 
     json_string(out, "name", signal_name(signal->info[0]));
     json_key(out, "info");
     emitter_begin(&call->emitter, out, json->style);
     describe_value(
         call, &(struct value){&type_siginfo, .bytes = signal->info, .size = sizeof(signal->info)});
-    add_flag(out, "stops", signal->header.flags & SIGNAL_STOPS);
+    trace_json_flag(out, "stops", signal->header.flags & SIGNAL_STOPS);
     end_with_stack(json);
 }
 
@@ -108,7 +109,7 @@ static void print_thread_ended(struct trace_listener *listener, const struct thr
 {
     bool superseded = thread->header.flags & THREAD_SUPERSEDED;
     struct strbuf *out =
-        begin_event(json_of(listener), superseded ? "superseded" : "exit", &thread->header);
+        trace_json_begin(json_of(listener), superseded ? "superseded" : "exit", &thread->header);
     int status = (int)thread->wait_status;
 
     if (superseded)
@@ -117,7 +118,7 @@ static void print_thread_ended(struct trace_listener *listener, const struct thr
         json_string(out, "signal", signal_name(WTERMSIG(status)));
     else
         json_unsigned(out, "status", WEXITSTATUS(status));
-    add_flag(out, "core_dumped", WCOREDUMP(status));
+    trace_json_flag(out, "core_dumped", WCOREDUMP(status));
     json_end(out);
 }
 

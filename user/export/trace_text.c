@@ -29,7 +29,7 @@ void trace_text_interrupt(struct trace_text *text)
 static bool shows_tid(const struct trace_text *text)
 {
     if (text->layout.tid_prefix != TID_IF_SEVERAL)
-        return text->layout.tid_prefix == TID_ALWAYS;
+        return text->layout.tid_prefix != TID_NEVER;
     return idmap_count(&text->trace->threads) > 1 || text->more_threads_may_follow;
 }
 
@@ -37,7 +37,11 @@ static NEVER_INLINE void add_tid(struct trace_text *text, uint32_t tid)
 {
     struct strbuf *out = text->out;
 
-    if (text->layout.tid_prefix == TID_ALWAYS) {
+    if (text->layout.as_ltrace) {
+        strbuf_add_string(out, text->layout.tid_prefix == TID_ALWAYS ? "" : "[pid ");
+        strbuf_add_unsigned(out, tid);
+        strbuf_add_string(out, text->layout.tid_prefix == TID_ALWAYS ? " " : "] ");
+    } else if (text->layout.tid_prefix == TID_ALWAYS) {
         size_t start = out->length;
 
         strbuf_add_unsigned(out, tid);
@@ -58,7 +62,7 @@ static void add_relative_time(struct trace_text *text, uint64_t time)
     strbuf_add_string(out, text->layout.clock ? "(+" : "");
 
     size_t start = out->length;
-    time_add_seconds(out, gap < 0 ? -(uint64_t)gap : (uint64_t)gap, 6,
+    time_add_seconds(out, gap < 0 ? -(uint64_t)gap : (uint64_t)gap, text->layout.as_ltrace ? 3 : 6,
                      text->layout.relative_digits);
     if (gap < 0) {
         strbuf_string(out);
@@ -85,10 +89,13 @@ static NEVER_INLINE void add_leader(struct trace_text *text, uint64_t time,
         add_relative_time(text, time);
     if (layout->numbers)
         strbuf_printf(out, "[%4" PRIu32 "] ", text->trace->last_number);
-    if (layout->instructions && instruction)
+    if (layout->instructions && layout->as_ltrace)
+        strbuf_printf(out, "[%#llx] ", instruction ? *instruction : UINT64_MAX);
+    else if (layout->instructions && instruction)
         strbuf_printf(out, "[%016llx] ", *instruction);
     else if (layout->instructions)
         strbuf_add_string(out, "[????????????????] ");
+    strbuf_add_repeated(out, ' ', text->indent);
 }
 
 /* Returns where the line starts. */
@@ -103,6 +110,12 @@ static ALWAYS_INLINE size_t begin_line(struct trace_text *text, uint32_t tid, ui
     if (text->has_leader)
         add_leader(text, time, instruction);
     return start;
+}
+
+size_t trace_text_begin_line(struct trace_text *text, uint32_t tid, uint64_t time,
+                             const __u64 *instruction)
+{
+    return begin_line(text, tid, time, instruction);
 }
 
 /* Appends the arguments, or only their part on one side of the call's exit. */
@@ -128,8 +141,7 @@ static void add_arguments(struct trace_text *text, struct call *call, bool resum
         strbuf_add_string(out, " <unfinished ...>");
 }
 
-/* Ends the arguments of a line that is `columns` wide, and pads it to the result. */
-static void add_equals_sign(struct trace_text *text, size_t columns)
+void trace_text_add_equals_sign(struct trace_text *text, size_t columns)
 {
     size_t column = text->layout.result_column;
     size_t spaces = column > columns + 2 ? column - columns - 1 : 1;
@@ -148,7 +160,7 @@ static void add_result(struct trace_text *text, struct call *call, size_t column
 {
     struct strbuf *out = text->out;
 
-    add_equals_sign(text, columns);
+    trace_text_add_equals_sign(text, columns);
     emitter_begin(&call->emitter, out, text->layout.values);
     syscall_describe_result(call);
     if (text->layout.durations && call->returned) {
@@ -198,6 +210,8 @@ static void print_call(struct trace_listener *listener, struct call *call, bool 
         text->more_threads_may_follow = false;
         if (resumed)
             strbuf_add_string(out, "<... ");
+        if (UNLIKELY(text->layout.as_ltrace))
+            strbuf_add_string(out, "SYS_");
         syscall_add_shown_name(out, call);
         if (resumed)
             strbuf_add_string(out, " resumed>");

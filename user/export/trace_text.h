@@ -10,6 +10,7 @@ enum tid_prefix {
     TID_IF_SEVERAL, /* "[pid  1234] " while more than one thread is traced */
     TID_ALWAYS,     /* "1234  " */
     TID_NEVER,
+    TID_IN_BRACKETS, /* the first form, always */
 };
 
 enum clock_format {
@@ -38,6 +39,7 @@ struct text_layout {
     bool relative, durations;
     unsigned clock_digits, relative_digits, duration_digits;
     bool numbers, instructions;
+    bool as_ltrace; /* its narrower prefixes, and "SYS_" before a syscall's name */
 };
 
 struct trace_text {
@@ -47,6 +49,7 @@ struct trace_text {
     const struct trace *trace;
     struct strbuf *out;
 
+    size_t indent; /* of the next lines, after their prefixes */
     uint64_t previous_time;
     bool more_threads_may_follow; /* the attach is still listing them */
     /* The thread whose line stops short in a call in flight, or 0, and that line's length. */
@@ -56,6 +59,12 @@ struct trace_text {
 
 void trace_text_init(struct trace_text *text, struct text_layout layout, const struct trace *trace,
                      struct strbuf *out);
+
+/* For other kinds of line. Ends the open one, adds the prefixes, and returns where it starts. */
+size_t trace_text_begin_line(struct trace_text *text, uint32_t tid, uint64_t time,
+                             const __u64 *instruction);
+/* Ends the arguments of a line that is `columns` wide, and pads it to the result. */
+void trace_text_add_equals_sign(struct trace_text *text, size_t columns);
 
 /* These end a line that is still open: for other text, for an exec that changed its id, for good.
  */

@@ -32,6 +32,7 @@ struct syscall_trace {
     struct syscall_stacks stacks; /* which then has the ring */
     struct plan_set *plans;
     struct ring ring;
+    int borrowed_ring_fd; /* or 0 */
     uint64_t next_sweep;
 
     /* Stands between the ring and the run's sink. */
@@ -76,6 +77,9 @@ static int attach(struct probe *probe, const struct target *target)
                          shared->unwind_method, shared->walk_slot_count);
 
     int error = tracker_configure(skeleton->obj, shared->target_settings, target);
+    if (!error && trace->borrowed_ring_fd &&
+        bpf_map__reuse_fd(skeleton->maps.ring, trace->borrowed_ring_fd))
+        return log_error(errno, "cannot " PURPOSE ": %m; raise `ulimit -n`");
     error = error ?: loader_load(skeleton->skeleton, PURPOSE);
     error = error ?: install_plans(trace);
     error = error
@@ -146,10 +150,25 @@ static int complete_and_forward(struct record_sink *sink, const struct record_he
                                header->size <= RECORDING_MAX_RECORD_SIZE ? header : record);
 }
 
+void syscall_trace_borrow_ring(struct probe *probe, int ring_fd)
+{
+    trace_of(probe)->borrowed_ring_fd = ring_fd;
+}
+
+struct record_sink *syscall_trace_before(struct probe *probe, struct record_sink *next)
+{
+    struct syscall_trace *trace = trace_of(probe);
+
+    trace->completer.accept = complete_and_forward;
+    trace->next = next;
+    return &trace->completer;
+}
+
 static int drain(struct syscall_trace *trace, struct record_sink *sink)
 {
-    trace->completer.accept = complete_and_forward;
-    trace->next = sink;
+    if (trace->borrowed_ring_fd)
+        return 0;
+    syscall_trace_before(&trace->probe, sink);
 
     bool has_stacks = trace->selection->stacks;
     struct ring *ring = has_stacks ? &trace->stacks.source.ring : &trace->ring;
