@@ -50,6 +50,20 @@ static __always_inline void on_call(struct thread *thread, struct open_call *cal
 static __always_inline void on_return(struct thread *thread, struct open_call *call,
                                       struct pt_regs *regs);
 
+/*
+ * Hooks that the includer may define as macros. The first two run in the program's own frame, which
+ * leaves all the nesting that a stack walk needs.
+ */
+#ifndef BEFORE_CALL
+#define BEFORE_CALL(thread, site, regs) ((void)0)
+#define BEFORE_RETURN(thread, site, regs) ((void)0)
+#endif
+#ifndef AFTER_THREAD_BEGAN
+#define AFTER_THREAD_BEGAN(thread, task, parent) ((void)0)
+#define AFTER_THREAD_EXEC(thread, task, old_tid) ((void)0)
+#define AFTER_THREAD_ENDED(thread, task) ((void)0)
+#endif
+
 struct site_control site_control;
 
 /* User space sizes it. */
@@ -189,24 +203,32 @@ int on_site(struct pt_regs *regs)
         thread->awaits_entry_point = false;
         __sync_fetch_and_add(&losses[LOSS_PROGRAMS], -1);
     }
-    if (site->flags & (SITE_ENTERS | SITE_REACHES))
+    if (site->flags & (SITE_ENTERS | SITE_REACHES)) {
+        BEFORE_CALL(thread, site, regs);
         begin_call(thread, site, regs, true);
-    if (site->flags & (SITE_ENDS_CALL | SITE_LEAVES))
+    }
+    if (site->flags & (SITE_ENDS_CALL | SITE_LEAVES)) {
+        BEFORE_RETURN(thread, site, regs);
         end_call(thread, site, regs);
-    if (makes_call(site, regs))
+    }
+    if (makes_call(site, regs)) {
+        BEFORE_CALL(thread, site, regs);
         begin_call(thread, site, regs, false);
+    }
     return 0;
 }
 
 static __always_inline void on_thread_began(struct thread *thread, struct task_struct *task,
                                             struct thread *parent)
 {
+    AFTER_THREAD_BEGAN(thread, task, parent);
 }
 
 /* A new program is lost until a probe of ours fires at its entry point. */
 static __always_inline void on_thread_exec(struct thread *thread, struct task_struct *task,
                                            struct linux_binprm *program, __u32 old_tid)
 {
+    AFTER_THREAD_EXEC(thread, task, old_tid);
     thread->depth = 0;
     thread->awaits_entry_point = true;
     count_loss(LOSS_PROGRAMS);
@@ -216,6 +238,7 @@ static __always_inline void on_thread_ended(struct thread *thread, struct task_s
 {
     struct signal_struct *group = task->signal;
 
+    AFTER_THREAD_ENDED(thread, task);
     if (site_control.probes_need_main_thread && task->pid == task->tgid &&
         !(group->flags & SIGNAL_GROUP_EXIT) && !group->group_exec_task)
         count_loss(LOSS_PROCESSES);

@@ -19,6 +19,11 @@ enum record_kind {
     RECORD_THREAD_BEGAN = 20,
     RECORD_THREAD_ENDED = 21,
 
+    /* Calls of functions: sonde/call_record.h */
+    RECORD_CALL = 22,
+    RECORD_RETURN = 23,
+    RECORD_NEW_PROGRAM = 24, /* a bare header */
+
     /* Calls summed in the kernel: struct summary_record */
     RECORD_SYSCALL_SUMMARY = 32,
     RECORD_FUNCTION_SUMMARY = 33,
