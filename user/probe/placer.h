@@ -68,3 +68,15 @@ __u32 placer_function_limit(const struct placer *placer);
 
 /* The files so far, in the order of their numbers; NULL past the last. */
 struct probed_file *placer_file(const struct placer *placer, size_t index);
+
+struct visited_site {
+    const struct call_site *site; /* the kernel's own, so `hits` is live */
+    __u32 index;                  /* never changes */
+    const char *function;         /* for a site that only ends a call, that of the one before it */
+    const struct probed_file *file;
+};
+
+typedef void (*site_visitor)(const struct visited_site *visited, void *context);
+
+/* Visits every site that is in the kernel, in the order of `index`. */
+void placer_visit_sites(const struct placer *placer, site_visitor visit, void *context);

@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 
 #include "base/cleanup.h"
+#include "probe/link_closer.h"
 #include "probe/uprobe_syscall.h"
 
 /* The kernel's own ENOTSUPP, which no header exports. */
@@ -71,8 +72,7 @@ static int attach_points(const struct destination *to, struct uprobe_point *poin
                ?: attach_points(to, points + count / 2, count - count / 2);
 }
 
-/* A launched command was forked earlier, so it keeps the limit that it had. */
-static void allow_more_descriptors(void)
+void uprobe_allow_more_descriptors(void)
 {
     struct rlimit limit;
 
@@ -89,7 +89,6 @@ int uprobe_attach(struct uprobe_set *set, const struct bpf_program *program, int
     /* To the kernel, these would mean every process. */
     if (pid <= 0)
         return -ESRCH;
-    allow_more_descriptors();
     return count ? attach_points(&to, points, count) : 0;
 }
 
@@ -116,6 +115,13 @@ static _Noreturn void outlive_parent(struct uprobe_set *set, int parent_done)
     _exit(read(parent_done, &nothing, 1) < 0);
 }
 
+void uprobe_set_move(struct uprobe_set *to, struct uprobe_set *from)
+{
+    ARRAY_FOREACH (link, &from->links)
+        ARRAY_PUSH(&to->links, *link);
+    ARRAY_FREE(&from->links);
+}
+
 void uprobe_detach(struct uprobe_set *set)
 {
     int ends[2] = {-1, -1};
@@ -123,8 +129,12 @@ void uprobe_detach(struct uprobe_set *set)
     /* The last to close a link waits for it. If there is no child, that is us. */
     if (!set->multi && set->links.count && pipe2(ends, O_CLOEXEC) == 0 && fork() == 0)
         outlive_parent(set, ends[0]);
-    ARRAY_FOREACH (link, &set->links)
-        close(*link);
+    ARRAY_FOREACH (link, &set->links) {
+        if (set->multi)
+            link_closer_add(*link);
+        else
+            close(*link);
+    }
     ARRAY_FREE(&set->links);
     close_p(&ends[0]);
     close_p(&ends[1]);

@@ -31,5 +31,13 @@ void uprobe_prepare(struct bpf_program *program, bool multi);
 int uprobe_attach(struct uprobe_set *set, const struct bpf_program *program, int file, pid_t pid,
                   struct uprobe_point *points, size_t count);
 
-/* Does not wait for classic uprobes: a child process holds them until the kernel has done. */
+/* A launched command was forked earlier, so it keeps the limit that it had. */
+void uprobe_allow_more_descriptors(void);
+
+void uprobe_set_move(struct uprobe_set *to, struct uprobe_set *from);
+
+/*
+ * Does not wait. Multi links go to link_closer.h, and a child process holds classic uprobes until
+ * the kernel has done.
+ */
 void uprobe_detach(struct uprobe_set *set);

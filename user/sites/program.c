@@ -97,14 +97,41 @@ int program_of_process(pid_t pid, struct program *program)
                                                : open_binary(link, program);
 }
 
-int program_check_unchanged(const struct program *program)
+int program_of_handle(int handle, const char *name, pid_t pid, struct program *program)
+{
+    *program = (struct program){.pid = pid};
+    if (fstat(handle, &program->when_opened) < 0)
+        return -errno;
+
+    int error = binary_from_handle(handle, &program->binary);
+    if (!error)
+        program->name = alloc_string(name);
+    return error;
+}
+
+int program_of_library(const char *path, pid_t pid, struct program *program)
+{
+    /* The name that the process's mappings will show. */
+    AUTO_FREE char *real_path = realpath(path, NULL);
+    AUTO_CLOSE int handle = real_path ? open(real_path, O_PATH | O_CLOEXEC) : -1;
+
+    return handle < 0 ? -errno : program_of_handle(handle, real_path, pid, program);
+}
+
+bool program_is_file(const struct program *program, const struct stat *status)
 {
     const struct stat *before = &program->when_opened;
+
+    return status->st_ino == before->st_ino && status->st_dev == before->st_dev &&
+           status->st_size == before->st_size && status->st_mtim.tv_sec == before->st_mtim.tv_sec &&
+           status->st_mtim.tv_nsec == before->st_mtim.tv_nsec;
+}
+
+int program_check_unchanged(const struct program *program)
+{
     struct stat now;
 
-    if (fstat(program->binary->fd, &now) == 0 && now.st_size == before->st_size &&
-        now.st_mtim.tv_sec == before->st_mtim.tv_sec &&
-        now.st_mtim.tv_nsec == before->st_mtim.tv_nsec)
+    if (fstat(program->binary->fd, &now) == 0 && program_is_file(program, &now))
         return 0;
     return log_error(ESTALE, "cannot probe %s: it changed while sonde was reading it; try again",
                      program->name);

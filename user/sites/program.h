@@ -18,6 +18,14 @@ struct program {
 int program_of_command(const char *path, pid_t pid, struct program *program);
 int program_of_process(pid_t pid, struct program *program);
 
+/* For a library, by its path or an O_PATH descriptor. These do not log, and fail leaving nothing.
+ */
+int program_of_library(const char *path, pid_t pid, struct program *program);
+int program_of_handle(int handle, const char *name, pid_t pid, struct program *program);
+
+/* Whether the status is of the same file, not written to since. */
+bool program_is_file(const struct program *program, const struct stat *status);
+
 /* Fails if the file was written to since it was opened, which would misplace every probe. Logs. */
 int program_check_unchanged(const struct program *program);
 
