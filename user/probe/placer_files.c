@@ -121,6 +121,13 @@ static void note_refusal(struct placed_file *placed, size_t index)
         ARRAY_PUSH(&plan->unseen, plan->functions.items[site->place]);
 }
 
+static __u32 semaphore_of(const struct probed_file *file, size_t index)
+{
+    const struct call_site *site = &file->plan.sites.items[index].site;
+
+    return site->flags & SITE_REACHES ? file->request.places.items[site->place].semaphore : 0;
+}
+
 int placed_file_attach(const struct placed_files *files, struct placed_file *placed, bool shared,
                        pid_t pid, struct uprobe_set *set)
 {
@@ -129,7 +136,8 @@ int placed_file_attach(const struct placed_files *files, struct placed_file *pla
 
     for (size_t i = 0; i < plan->sites.count; i++)
         if (!!(plan->sites.items[i].site.flags & SITE_SHARED) == shared && !placed->refused[i])
-            ARRAY_PUSH(&points, {plan->sites.items[i].offset, placed->first_site + i});
+            ARRAY_PUSH(&points, {plan->sites.items[i].offset, placed->first_site + i,
+                                 semaphore_of(&placed->file, i)});
 
     int error = uprobe_attach(set, files->on_site, placed->file.binary->fd, pid, points.items,
                               points.count);

@@ -83,7 +83,7 @@ static int load_stand_in(bool multi)
 
 static int open_classic_link(int program, const char *path, __u64 offset)
 {
-    AUTO_CLOSE int event = uprobe_open_event(path, offset, getpid());
+    AUTO_CLOSE int event = uprobe_open_event(path, offset, 0, getpid());
 
     return event < 0 ? event : bpf_link_create(program, event, BPF_PERF_EVENT, NULL);
 }
@@ -97,7 +97,7 @@ static bool probe_scratch_file(struct uprobe_set *set, int file, __u64 offset)
     if (program < 0)
         return false;
 
-    int link = multi ? uprobe_open_multi_link(program, path, &offset, &offset, 1, getpid())
+    int link = multi ? uprobe_open_multi_link(program, path, &offset, NULL, &offset, 1, getpid())
                      : open_classic_link(program, path, offset);
     if (link >= 0)
         ARRAY_PUSH(&set->links, link);

@@ -32,7 +32,7 @@ void uprobe_prepare(struct bpf_program *program, bool multi)
 static int open_classic_link(const struct destination *to, const struct uprobe_point *point)
 {
     LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = point->cookie);
-    AUTO_CLOSE int event = uprobe_open_event(to->path, point->offset, to->pid);
+    AUTO_CLOSE int event = uprobe_open_event(to->path, point->offset, point->semaphore, to->pid);
 
     return event < 0 ? event : bpf_link_create(to->program, event, BPF_PERF_EVENT, &options);
 }
@@ -41,13 +41,16 @@ static int open_multi_link(const struct destination *to, const struct uprobe_poi
                            size_t count)
 {
     AUTO_FREE __u64 *offsets = alloc_zeroed(count, sizeof(*offsets));
+    AUTO_FREE __u64 *semaphores = alloc_zeroed(count, sizeof(*semaphores));
     AUTO_FREE __u64 *cookies = alloc_zeroed(count, sizeof(*cookies));
 
     for (size_t i = 0; i < count; i++) {
         offsets[i] = points[i].offset;
+        semaphores[i] = points[i].semaphore;
         cookies[i] = points[i].cookie;
     }
-    return uprobe_open_multi_link(to->program, to->path, offsets, cookies, count, to->pid);
+    return uprobe_open_multi_link(to->program, to->path, offsets, semaphores, cookies, count,
+                                  to->pid);
 }
 
 /* One refused instruction fails a whole link without saying which, so halve until it is alone. */

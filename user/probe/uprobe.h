@@ -15,7 +15,8 @@ struct bpf_program;
 struct uprobe_point {
     __u64 offset;
     __u64 cookie;
-    bool refused; /* set if the kernel cannot probe this instruction */
+    __u32 semaphore; /* the file offset of a count that the kernel raises meanwhile, or 0 */
+    bool refused;    /* set if the kernel cannot probe this instruction */
 };
 
 /* Probes that are detached together. */

@@ -12,7 +12,7 @@
 
 int uprobe_check_usable(void)
 {
-    AUTO_CLOSE int result = uprobe_open_event(NOT_A_FILE, 0, getpid());
+    AUTO_CLOSE int result = uprobe_open_event(NOT_A_FILE, 0, 0, getpid());
 
     return result >= 0 || result == -EINVAL ? 0 : result;
 }
@@ -20,7 +20,7 @@ int uprobe_check_usable(void)
 static int try_multi_link(int program, pid_t pid)
 {
     const __u64 zero = 0;
-    AUTO_CLOSE int result = uprobe_open_multi_link(program, NOT_A_FILE, &zero, &zero, 1, pid);
+    AUTO_CLOSE int result = uprobe_open_multi_link(program, NOT_A_FILE, &zero, NULL, &zero, 1, pid);
 
     return result;
 }

@@ -8,6 +8,8 @@
 #include "base/cleanup.h"
 #include "os/procfs.h"
 
+#define REFERENCE_COUNTER_SHIFT 32
+
 /* The part of union bpf_attr that BPF_LINK_CREATE reads for this kind of link. */
 struct multi_link_attributes {
     __u32 program;
@@ -24,7 +26,7 @@ struct multi_link_attributes {
     __u32 reserved;
 };
 
-int uprobe_open_event(const char *path, __u64 offset, pid_t pid)
+int uprobe_open_event(const char *path, __u64 offset, __u32 semaphore, pid_t pid)
 {
     CLEANUP(strbuf_free) struct strbuf type = {};
     int error = procfs_read(&type, "/sys/bus/event_source/devices/uprobe/type");
@@ -35,6 +37,7 @@ int uprobe_open_event(const char *path, __u64 offset, pid_t pid)
     struct perf_event_attr attributes = {
         .type = strtoul(type.data, NULL, 10),
         .size = sizeof(attributes),
+        .config = (__u64)semaphore << REFERENCE_COUNTER_SHIFT,
         .uprobe_path = (uintptr_t)path,
         .probe_offset = offset,
     };
@@ -43,13 +46,14 @@ int uprobe_open_event(const char *path, __u64 offset, pid_t pid)
 }
 
 int uprobe_open_multi_link(int program, const char *path, const __u64 *offsets,
-                           const __u64 *cookies, size_t count, pid_t pid)
+                           const __u64 *semaphores, const __u64 *cookies, size_t count, pid_t pid)
 {
     struct multi_link_attributes attributes = {
         .program = program,
         .attach_type = UPROBE_MULTI_ATTACH_TYPE,
         .path = (uintptr_t)path,
         .offsets = (uintptr_t)offsets,
+        .reference_counters = (uintptr_t)semaphores,
         .cookies = (uintptr_t)cookies,
         .count = count,
         .pid = pid,

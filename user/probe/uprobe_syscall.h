@@ -10,7 +10,8 @@
 #define UPROBE_MULTI_ATTACH_TYPE 48
 
 /* A classic uprobe, as a perf event. -ENOENT also means that the kernel has none. */
-int uprobe_open_event(const char *path, __u64 offset, pid_t pid);
+int uprobe_open_event(const char *path, __u64 offset, __u32 semaphore, pid_t pid);
 
+/* `semaphores` may be NULL. */
 int uprobe_open_multi_link(int program, const char *path, const __u64 *offsets,
-                           const __u64 *cookies, size_t count, pid_t pid);
+                           const __u64 *semaphores, const __u64 *cookies, size_t count, pid_t pid);

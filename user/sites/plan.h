@@ -16,6 +16,7 @@ struct wanted_place {
     enum place_kind kind;
     bool wants_return;
     bool is_ifunc; /* `address` is a resolver's, and the functions that it picks from are wanted */
+    uint32_t semaphore; /* of a PLACE_INSTRUCTION that is a USDT probe: a file offset, or 0 */
 };
 
 /* All zeroes asks for nothing. */
