@@ -22,7 +22,7 @@ BPF_FLAGS := -std=gnu11 -target bpf -mcpu=v3 -O2 -g -nostdlibinc -Ibpf -Iinclude
 	-Iinclude/$(ARCH) -Ivmlinux/$(ARCH) -idirafter /usr/include $(WARNINGS)
 LIBS := -lbpf -ldw -lelf -lZydis -liberty -llzma -lz -lzstd -pthread
 
-SOURCES := $(wildcard user/*/*.c user/*/$(ARCH)/*.c user/decode/family/*.c)
+SOURCES := $(wildcard user/*/*.c user/*/$(ARCH)/*.c user/decode/family/*.c user/decode/library/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 BPF_SOURCES := $(wildcard bpf/*.bpf.c)
 SKELETONS := $(BPF_SOURCES:%.bpf.c=$(BUILD)/%.skel.h)
