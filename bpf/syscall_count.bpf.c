@@ -14,6 +14,7 @@ struct thread {
     __u64 entered;
     __u64 joined; /* if it was running already: a call then in flight is timed from here */
     __u32 slot;
+    __u8 unreported_calls;
 };
 
 #include "lib/target.h"
@@ -22,6 +23,10 @@ struct thread {
 
 /* Where the first interval begins. */
 __u64 attach_time;
+
+/* For the estimate of the cost. Threads add to it only now and then, since they all share it. */
+#define CALLS_IN_REPORT 256
+__u64 calls_seen;
 
 /* The kernel never runs a program twice at once on one CPU, so plain additions are exact. */
 struct {
@@ -140,6 +145,8 @@ int BPF_PROG(count_exit, struct pt_regs *regs, long result)
     __u64 entered = thread->entered;
 
     thread->entered = BETWEEN_CALLS;
+    if (++thread->unreported_calls == 0)
+        __sync_fetch_and_add(&calls_seen, CALLS_IN_REPORT);
     if (entered <= JUST_FORKED) {
         if (number == -1 || entry_was_excluded(task, number, result) ||
             (entered == JUST_FORKED && !result))
@@ -174,4 +181,5 @@ static __always_inline void on_thread_exec(struct thread *thread, struct task_st
 
 static __always_inline void on_thread_ended(struct thread *thread, struct task_struct *task)
 {
+    __sync_fetch_and_add(&calls_seen, thread->unreported_calls);
 }

@@ -114,6 +114,11 @@ it takes the processes that match at the start, and their children.
 	Stop after this long. A time has a unit: *500us*, *20ms*, *1.5s*, *10m*,
 	*2h*, *7d*.
 
+*--max-overhead* _PERCENT_|*none*
+	Detach when the probes slow the target by more than this, such as *5%*.
+	*none* turns off the estimate, and so the warning. See *COST*. The default
+	comes from the variable *SONDE_MAX_OVERHEAD*.
+
 *--debug*
 	Show libbpf's and the verifier's logs.
 
@@ -134,6 +139,42 @@ launched command SIGPIPE, as strace does. If the output fails in another way,
 such as a full disk, sonde detaches, says so, and lets the command finish.
 
 If sonde is killed, the kernel removes its probes and the target runs on.
+
+# COST
+
+When the probes slow the target by more than 5%, one warning on standard error
+says by how much. It never comes before the first second has passed. With
+uprobes it names the functions that cost most, as flags that leave them out.
+
+Past *--max-overhead*, sonde says so, detaches, and prints the result so far. The
+target runs on. sonde waits for a launched command, still ends it after
+*--duration*, and exits with its status.
+
+## The figure
+
+It is the time that the probes add, over the rest of the wall time: 100% means
+half the speed. A target that keeps several CPUs busy shares the added time among
+them. For *--comm* and *--all*, those are the machine's busy CPUs. So a server
+that mostly waits has a low figure, even if each of its requests takes longer.
+
+sonde takes the figure that three quarters of the last second reached, or the
+mean of the last ten seconds if that is more. A single burst shorter than a
+quarter of a second is therefore not flagged at 5%, and bursts that keep coming
+are.
+
+The added time is an estimate. Stack walks time themselves. System calls, uprobe
+hits and the interrupts of *record* are counted, and multiplied by a cost that
+sonde measures in its own process, once they are frequent enough to matter. A
+uprobe on an instruction that the kernel single-steps has a cost of its own.
+
+The true slowdown is usually higher, since the estimate leaves out:
+
+- system calls that *-e trace=* excludes and, without *-c*, those that any other
+  filter drops or that wait behind a slow reader;
+- the copying of arguments, and the effect on the CPU's caches;
+- the interrupts of *record --wall*, and the faults of events other than time;
+- the CPU that sonde itself uses, and what other processes pay for its
+  tracepoints.
 
 # FILES
 

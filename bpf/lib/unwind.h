@@ -17,6 +17,7 @@
 #include "lib/ring.h"
 #include "sonde/stack_table.h"
 #include "sonde/unwind_step.h"
+#include "sonde/walk_cost.h"
 
 /* Each read of user memory costs as much as copying this many bytes. It divides a page. */
 #define WINDOW_BYTES 1024
@@ -24,6 +25,8 @@
 #define CLAIM_ATTEMPTS 16
 
 struct walk {
+    struct walk_cost cost; /* first, where user space looks for it */
+    __u64 claimed_at;
     __u64 is_claimed;
     __u64 thread_pointer;
     __u64 window_address;
@@ -49,6 +52,7 @@ const volatile __u32 walk_slot_count = 1;
 /* User space sizes it to WALK_SLOTS_PER_CPU for each CPU. */
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
     __uint(max_entries, 1);
     __type(key, __u32);
     __type(value, struct walk);
@@ -97,8 +101,10 @@ UNWIND_STEP __u32 walk_claim(void)
         __u32 number = (first + i) % walk_slot_count;
         struct walk *walk = bpf_map_lookup_elem(&walk_slots, &number);
 
-        if (walk && !__sync_lock_test_and_set(&walk->is_claimed, 1))
+        if (walk && !__sync_lock_test_and_set(&walk->is_claimed, 1)) {
+            walk->claimed_at = bpf_ktime_get_ns();
             return number;
+        }
     }
     return walk_slot_count;
 }
@@ -113,7 +119,7 @@ static __always_inline struct walk *walk_begin(struct task_struct *task)
         return NULL;
     __builtin_memset(&walk->stack, 0, sizeof(walk->stack));
     walk->stack.header.kind = RECORD_RAW_STACK;
-    walk->stack.header.time = bpf_ktime_get_ns();
+    walk->stack.header.time = walk->claimed_at;
     walk->stack.samples.count = 1;
     walk->stack.samples.cpu = bpf_get_smp_processor_id();
     walk->stack.generation = generation_of(task);
@@ -123,6 +129,8 @@ static __always_inline struct walk *walk_begin(struct task_struct *task)
 
 static __always_inline void walk_end(struct walk *walk)
 {
+    walk->cost.walks++;
+    walk->cost.ns += bpf_ktime_get_ns() - walk->claimed_at;
     __sync_lock_test_and_set(&walk->is_claimed, 0);
 }
 

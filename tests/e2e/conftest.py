@@ -1,9 +1,13 @@
+import os
+
 import pytest
 
 from harness import VM
 
 
 def pytest_configure(config):
+    # Whether the warning comes depends on the machine's speed. test_overhead.py turns it back on.
+    os.environ["SONDE_MAX_OVERHEAD"] = "none"
     config.addinivalue_line("markers", "vm: part of the short run on each test kernel")
     config.addinivalue_line("markers", "vm_only: observes the whole machine, so it is collected "
                                        "only in the test VM; give it the mark vm too")

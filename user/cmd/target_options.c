@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/cleanup.h"
 #include "cmd/options.h"
@@ -16,6 +17,7 @@ enum {
     OPTION_UNIT,
     OPTION_CONTAINER,
     OPTION_ALL,
+    OPTION_MAX_OVERHEAD,
 };
 
 static const struct argp_option flags[] = {
@@ -30,6 +32,8 @@ static const struct argp_option flags[] = {
     {"user", 'u', "NAME", .doc = "Run the command as this user"},
     {"env", 'E', "VAR[=VALUE]", .doc = "Set a variable for the command, or remove it"},
     {"duration", OPTION_DURATION, "TIME", .doc = "Stop after this long, such as 10s"},
+    {"max-overhead", OPTION_MAX_OVERHEAD, "PERCENT",
+     .doc = "Detach if the target slows by more, such as 5%; none also drops the warning"},
     {},
 };
 
@@ -88,6 +92,34 @@ static error_t add_variable(struct target *target, char *change)
     return 0;
 }
 
+static error_t limit_overhead(struct overhead_limit *limit, const char *name, const char *text)
+{
+    size_t length = strspn(text, "0123456789.");
+    char *end;
+    double figure = strtod(text, &end) / 100;
+
+    if (strcasecmp(text, "none") == 0)
+        *limit = (struct overhead_limit){.is_unmetered = true};
+    else if (end == text + length && (!*end || strcmp(end, "%") == 0) && figure > 0 &&
+             figure < SLOWDOWN_MAX)
+        *limit = (struct overhead_limit){figure};
+    else
+        return options_reject("%s: '%s' is not a percentage above 0 and below %g; give one such as "
+                              "5%%, or none",
+                              name, text, 100 * SLOWDOWN_MAX);
+    return 0;
+}
+
+static error_t take_default_overhead(struct overhead_limit *limit)
+{
+    static const char name[] = "SONDE_MAX_OVERHEAD";
+    const char *text = getenv(name);
+
+    if (!text || !*text || limit->is_unmetered || limit->figure > 0)
+        return 0;
+    return limit_overhead(limit, name, text);
+}
+
 static error_t settle(struct target *target, const char *command_name)
 {
     bool open_ended = target_is_open_ended(target);
@@ -139,12 +171,16 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
         return add_variable(&run->target, value);
     case OPTION_DURATION:
         return options_duration("--duration", value, &run->duration_ns);
+    case OPTION_MAX_OVERHEAD:
+        return limit_overhead(&run->max_overhead, "--max-overhead", value);
     case ARGP_KEY_ARG:
         run->target.command = &state->argv[state->next - 1];
         state->next = state->argc;
         return 0;
     case ARGP_KEY_END:
-        return run->is_replay ? 0 : settle(&run->target, state->name);
+        if (run->is_replay)
+            return 0;
+        return take_default_overhead(&run->max_overhead) ?: settle(&run->target, state->name);
     default:
         return ARGP_ERR_UNKNOWN;
     }

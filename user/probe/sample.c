@@ -35,6 +35,8 @@ static struct sampler *sampler_of(struct probe *probe)
 
 static int load(struct sampler *sampler, const struct target *target, int cpus)
 {
+    sampler->settings.unwind.walks_follow_interrupts = event_is_cpu_time(&sampler->settings.event);
+
     int error = sample_program_load(&sampler->program, &sampler->settings, target, cpus);
 
     sampler->source.unwinder = sampler->program.unwinder;

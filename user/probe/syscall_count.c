@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "decode/table.h"
+#include "probe/cost.h"
 #include "probe/loader.h"
 #include "probe/tracker.h"
 #include "record/build.h"
@@ -29,6 +30,7 @@ struct syscall_count {
     bool on_second_table;
     uint64_t next_swap;
     uint64_t interval_end;
+    struct cost_source cost;
 };
 
 static struct syscall_count *count_of(struct probe *probe)
@@ -73,6 +75,13 @@ static void select_calls(struct syscall_count_bpf *skeleton, const struct select
     }
 }
 
+static void add_cost(struct cost_source *source, struct cost_sums *sums)
+{
+    const struct syscall_count *count = CONTAINER_OF(source, struct syscall_count, cost);
+
+    sums->events[COST_SYSCALL] += count->skeleton->bss->calls_seen;
+}
+
 static int attach(struct probe *probe, const struct target *target)
 {
     struct syscall_count *count = count_of(probe);
@@ -95,6 +104,8 @@ static int attach(struct probe *probe, const struct target *target)
     error = error ?: loader_attach(skeleton->skeleton, PURPOSE);
     if (error)
         return error;
+    count->cost.add = add_cost;
+    cost_source_register(&count->cost);
     skeleton->bss->attach_time = clock_now_ns();
     return tracker_enrol(skeleton->obj, &skeleton->bss->target_counters, target);
 }
@@ -233,6 +244,7 @@ static int stop(struct probe *probe, struct record_sink *sink)
 
 static void destroy(struct probe *probe)
 {
+    cost_source_remove(&count_of(probe)->cost);
     syscall_count_bpf__destroy(count_of(probe)->skeleton);
     free(count_of(probe));
 }

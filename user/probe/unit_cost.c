@@ -156,11 +156,12 @@ uint64_t unit_cost_ns(enum cost_unit unit)
     static uint64_t ns[COST_UNIT_COUNT];
     static bool is_known[COST_UNIT_COUNT];
 
+    /* It takes microseconds, so one bad reading need not last. */
+    if (unit == COST_SYSCALL)
+        return measure_syscall();
     if (is_known[unit])
         return ns[unit];
-    if (unit == COST_SYSCALL) {
-        ns[unit] = measure_syscall();
-    } else if (unit == COST_INTERRUPT) {
+    if (unit == COST_INTERRUPT) {
         ns[unit] = measure_interrupt();
     } else {
         measure_traps(&ns[COST_TRAP], &ns[COST_STEP]);

@@ -8,6 +8,7 @@
 
 #include "base/log.h"
 #include "probe/unwind_pool.h"
+#include "probe/walk_meter.h"
 #include "sonde/stack_table.h"
 
 /* libLLVM takes 4 MiB, and the C library a tenth of one. */
@@ -29,6 +30,7 @@ struct unwinder {
     struct record_sink *next;
     struct bpf_map *pool_map, *spaces_map;
     struct unwind_pool pool;
+    struct walk_meter meter;
     struct idmap spaces;
     ARRAY(uint32_t) due_pids;
     uint64_t published;
@@ -43,9 +45,11 @@ struct unwinder *unwinder_new(const struct unwind_settings *settings, struct bpf
     unwinder->settings = *settings;
     unwinder->pool_map = bpf_object__find_map_by_name(object, "unwind_pool");
     unwinder->spaces_map = bpf_object__find_map_by_name(object, "unwind_spaces");
+    unwinder->meter.slots = bpf_object__find_map_by_name(object, "walk_slots");
+    unwinder->meter.follow_interrupts = settings->walks_follow_interrupts;
     *unwind_method = settings->method;
     *walk_slot_count = WALK_SLOTS_PER_CPU * GREATER(libbpf_num_possible_cpus(), 4);
-    bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "walk_slots"), *walk_slot_count);
+    bpf_map__set_max_entries(unwinder->meter.slots, *walk_slot_count);
     if (settings->method == UNWIND_TABLES)
         bpf_map__set_max_entries(unwinder->pool_map, pool_bytes / sizeof(union unwind_cell));
     else
@@ -60,8 +64,10 @@ struct processes *unwinder_processes(const struct unwinder *unwinder)
 
 int unwinder_open(struct unwinder *unwinder)
 {
-    if (unwinder->settings.method != UNWIND_TABLES)
-        return 0;
+    int error = walk_meter_open(&unwinder->meter);
+
+    if (error || unwinder->settings.method != UNWIND_TABLES)
+        return error;
     return unwind_pool_open(&unwinder->pool, unwinder->pool_map);
 }
 
@@ -79,6 +85,7 @@ void unwinder_free(struct unwinder *unwinder)
         return;
     idmap_clear(&unwinder->spaces, space_free);
     ARRAY_FREE(&unwinder->due_pids);
+    walk_meter_close(&unwinder->meter);
     unwind_pool_close(&unwinder->pool);
     free(unwinder);
 }

@@ -15,8 +15,9 @@ struct unwinder;
 
 struct unwind_settings {
     enum unwind_method method;
-    struct processes *processes; /* which the sink keeps up to date */
-    size_t pool_bytes;           /* 0 for the default */
+    struct processes *processes;  /* which the sink keeps up to date */
+    size_t pool_bytes;            /* 0 for the default */
+    bool walks_follow_interrupts; /* whose time then counts as a cost too */
 };
 
 /* Before the load: sizes the maps, and sets the object's read-only globals of these names. */

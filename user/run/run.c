@@ -19,11 +19,13 @@ struct session {
     struct probe *probe;
     struct record_sink *sink;
     struct tally tally;
+    struct meter meter;
     struct waiter waiter;
     struct child child;
     uint64_t deadline;
     bool stopping;
-    int own_signal; /* what sonde sent the command on its own account, or 0 */
+    bool costs_too_much; /* so the probes go, and the target stays */
+    int own_signal;      /* what sonde sent the command on its own account, or 0 */
 };
 
 static int hold_child(struct session *session)
@@ -48,6 +50,7 @@ static int attach(struct session *session)
         ARRAY_FOREACH (pid, &target->pids)
             error = error ?: waiter_watch_process(&session->waiter, *pid);
     }
+    meter_init(&session->meter, target, session->run->max_overhead);
     error = error ?: probe->ops->attach(probe, target);
     if (!error && probe->wake_fd)
         error = waiter_add(&session->waiter, probe->wake_fd);
@@ -72,6 +75,7 @@ static int start(struct session *session)
         return error;
     if (session->run->duration_ns)
         session->deadline = clock_now_ns() + session->run->duration_ns;
+    meter_start(&session->meter);
     if (session->child.pid)
         child_release(&session->child);
     return 0;
@@ -103,6 +107,12 @@ static void begin_stopping(struct session *session, struct stop_request request)
     session->stopping = true;
 }
 
+static void end_duration(struct session *session)
+{
+    session->own_signal = SIGTERM;
+    begin_stopping(session, (struct stop_request){.signal = SIGTERM});
+}
+
 static int poll_once(struct session *session)
 {
     struct record_sink *sink = session->sink;
@@ -119,14 +129,13 @@ static int poll_until_stopped(struct session *session)
     uint64_t tick_ms = session->probe->ops->tick_ms ?: DEFAULT_TICK_MS;
     int error = 0;
 
-    while (!error && target_is_running(session)) {
+    while (!error && !session->costs_too_much && target_is_running(session)) {
         uint64_t now = clock_now_ns();
 
         if (now >= session->deadline && session->stopping)
             break;
         if (now >= session->deadline) {
-            session->own_signal = SIGTERM;
-            begin_stopping(session, (struct stop_request){.signal = SIGTERM});
+            end_duration(session);
             continue;
         }
 
@@ -138,6 +147,8 @@ static int poll_until_stopped(struct session *session)
         error = poll_once(session);
         if (!error && TAKE_LEAVING(session->waiter.dump_requested, false))
             error = session->sink->dump(session->sink);
+        if (!error && !session->stopping)
+            session->costs_too_much = meter_poll(&session->meter);
     }
     return error;
 }
@@ -164,12 +175,16 @@ static int observe(struct session *session)
 static bool wait_for_command(struct session *session)
 {
     while (command_is_running(session)) {
-        struct stop_request request = waiter_sleep(&session->waiter, -1);
+        bool is_timed = session->costs_too_much && session->run->duration_ns && !session->stopping;
+        struct stop_request request =
+            waiter_sleep(&session->waiter, is_timed ? DEFAULT_TICK_MS : -1);
 
         if (request.signal && session->stopping)
             return false;
         if (request.signal)
             begin_stopping(session, request);
+        else if (is_timed && clock_now_ns() >= session->deadline)
+            end_duration(session);
     }
     return true;
 }
@@ -213,10 +228,12 @@ int run_observe(struct run *run, struct probe *probe, struct record_sink *sink)
     struct session session = {.run = run, .probe = probe, .sink = sink, .deadline = NO_DEADLINE};
 
     tally_init(&session.tally, sink);
+    cost_source_register(&session.tally.cost);
 
     int error = waiter_open(&session.waiter, sink->dumps_on_request) ?: observe(&session);
     int status = conclude(&session, error);
 
+    cost_source_remove(&session.tally.cost);
     probe_free(session.probe);
     child_free(&session.child);
     waiter_close(&session.waiter);

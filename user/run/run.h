@@ -6,11 +6,13 @@
 #include "os/target.h"
 #include "probe/probe.h"
 #include "record/sink.h"
+#include "run/meter.h"
 
 struct run {
     struct target target;
     uint64_t duration_ns; /* 0 for no limit */
-    bool is_replay;       /* the records come from a file, so the command line needs no target */
+    struct overhead_limit max_overhead;
+    bool is_replay; /* the records come from a file, so the command line needs no target */
 };
 
 static inline void run_free(struct run *run)
@@ -19,8 +21,8 @@ static inline void run_free(struct run *run)
 }
 
 /*
- * Observes the target until it ends, a signal asks us to stop, the duration passes or the sink
- * fails. Destroys the probe. Logs.
+ * Observes the target until it ends, a signal asks us to stop, the duration passes, the probes cost
+ * too much or the sink fails. Destroys the probe. Logs.
  *
  * Returns sonde's exit status, which is a launched command's own unless sonde failed. If a signal
  * killed the command, it returns minus that signal, for main() to die of.

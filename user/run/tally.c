@@ -9,6 +9,7 @@ static int count_and_forward(struct record_sink *sink, const struct record_heade
 {
     struct tally *tally = CONTAINER_OF(sink, struct tally, sink);
 
+    tally->syscalls += record->kind == RECORD_SYSCALL;
     if (UNLIKELY(record->kind == RECORD_LOST)) {
         const struct lost_record *loss = (const void *)record;
 
@@ -42,9 +43,19 @@ static int finish(struct record_sink *sink)
     return sink_step(next_of(sink), finish);
 }
 
+static void add_cost(struct cost_source *source, struct cost_sums *sums)
+{
+    const struct tally *tally = CONTAINER_OF(source, struct tally, cost);
+
+    /* Without a system call among them, the calls that were lost were those of functions. */
+    if (tally->syscalls)
+        sums->events[COST_SYSCALL] += tally->syscalls + tally->lost[LOSS_CALLS];
+}
+
 void tally_init(struct tally *tally, struct record_sink *next)
 {
-    *tally = (struct tally){{start, count_and_forward, flush, congested, finish}, next};
+    *tally = (struct tally){
+        {start, count_and_forward, flush, congested, finish}, next, .cost = {add_cost}};
 }
 
 void tally_report(const struct tally *tally)
