@@ -12,30 +12,43 @@ static int figure_after(const char *periods, int repeats)
     return (int)(100 * slowdown_figure(&slowdown) + 0.5);
 }
 
-TEST(nothing_is_judged_in_the_first_second)
+static void nothing_is_judged_in_the_first_second(void **state)
 {
-    CHECK(figure_after("!!!", 1) == 0);
+    assert_int_equal(figure_after("!!!", 1), 0);
 }
 
-TEST(losing_half_of_the_time_doubles_it)
+static void losing_half_of_the_time_doubles_it(void **state)
 {
-    CHECK(figure_after("####", 1) == 100);
-    CHECK(figure_after(".###", 1) == 100);
-    CHECK(figure_after("#", 1000) == 100);
+    assert_int_equal(figure_after("####", 1), 100);
+    assert_int_equal(figure_after(".###", 1), 100);
+    assert_int_equal(figure_after("#", 1000), 100);
 }
 
-TEST(a_burst_stays_below_the_warning)
+static void a_burst_stays_below_the_warning(void **state)
 {
-    CHECK(figure_after(".!..", 1) == 3);
-    CHECK(figure_after(".##.", 1) == 3);
+    assert_int_equal(figure_after(".!..", 1), 3);
+    assert_int_equal(figure_after(".##.", 1), 3);
 }
 
-TEST(bursts_that_keep_coming_add_up)
+static void bursts_that_keep_coming_add_up(void **state)
 {
-    CHECK(figure_after("!...", 10) == 33);
+    assert_int_equal(figure_after("!...", 10), 33);
 }
 
-TEST(the_figure_has_a_ceiling)
+static void the_figure_has_a_ceiling(void **state)
 {
-    CHECK(figure_after("!", 4) == 1000);
+    assert_int_equal(figure_after("!", 4), 1000);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(nothing_is_judged_in_the_first_second),
+        cmocka_unit_test(losing_half_of_the_time_doubles_it),
+        cmocka_unit_test(a_burst_stays_below_the_warning),
+        cmocka_unit_test(bursts_that_keep_coming_add_up),
+        cmocka_unit_test(the_figure_has_a_ceiling),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -7,6 +7,7 @@
 #include "probe/link_closer.h"
 #include "probe/loader.h"
 #include "probe/placer_process.h"
+#include "probe/site_meter.h"
 #include "probe/tracker.h"
 #include "probe/uprobe_support.h"
 #include "procs/snapshot.h"
@@ -20,6 +21,7 @@ struct placer {
     struct placed_files files;
     ARRAY(struct placed_process) processes;
     bool shared_sites_are_gone;
+    struct site_meter meter;
 };
 
 /* As the command will see it. */
@@ -175,6 +177,7 @@ int placer_attach(struct placer *placer)
     error = error ?: placed_files_map(&placer->files, site_map(placer));
     ARRAY_FOREACH (process, &placer->processes)
         error = error ?: attach_process(placer, process);
+    site_meter_open(&placer->meter, placer, placer->files.client);
     /* Last, so that calls are seen at all sites at once. */
     return error ?: tracker_enrol(placer->object, placer->globals.target_counters, placer->target);
 }
@@ -253,6 +256,7 @@ void placer_free(struct placer *placer)
         return;
 
     struct uprobe_set closing = {placer->files.multi};
+    site_meter_close(&placer->meter);
     ARRAY_FOREACH (process, &placer->processes)
         placed_process_release(process, &closing);
     uprobe_detach(&closing);

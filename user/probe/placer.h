@@ -35,6 +35,8 @@ struct placer_client {
     int (*choose)(struct placer_client *client, struct probed_file *file);
     /* May be NULL. After the load, and before any of the file's probes is attached. Logs. */
     int (*prepare)(struct placer_client *client, struct probed_file *file);
+    /* For the overhead warning: what goes before a name to leave it out, as "-e -"; or NULL. */
+    const char *leave_out_import, *leave_out_place;
 };
 
 /* The object's globals of these names. */

@@ -1,0 +1,15 @@
+/* The cost of a placer's uprobes, from the hits of each site. */
+#pragma once
+
+#include "probe/cost.h"
+#include "probe/placer.h"
+
+struct site_meter {
+    struct cost_source source;
+    const struct placer *placer;
+    const struct placer_client *client;
+};
+
+void site_meter_open(struct site_meter *meter, const struct placer *placer,
+                     const struct placer_client *client);
+void site_meter_close(struct site_meter *meter);
