@@ -327,7 +327,11 @@ static inline __attribute__((always_inline)) int walk_short_cut(struct capture_w
     WALK_BARRIER(size);
     if (!size || !address)
         return 1;
-    if (size > sizeof(words) || walk->used || walk_read(walk, words, size, address))
+
+    /* `size` may be spilled before the check, and an older verifier then forgets its bound. */
+    __u64 checked = size;
+    WALK_BARRIER(checked);
+    if (checked > sizeof(words) || walk->used || walk_read(walk, words, checked, address))
         return 0;
 
     __u64 *to = __builtin_assume_aligned(walk->stream, sizeof(__u64));
