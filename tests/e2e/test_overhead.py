@@ -76,7 +76,7 @@ def test_an_attached_process_is_left_running():
     with started(*LIBRARY_CALLS) as busy:
         result = sonde("ltrace", "-c", "-o", "out", *ANY_COST, "-p", busy.pid)
         assert busy.poll() is None
-    assert "detaching" in result.stderr
+    assert re.search(r"detaching: .* cost, .*(malloc|free|snprintf|str)", result.stderr)
     assert "strtol" in Path("out").read_text()
 
 

@@ -83,19 +83,38 @@ static uint64_t rank_functions(const struct placer *placer, function_costs *cost
     return total_ns;
 }
 
-static void add_shell_word(struct strbuf *out, const char *prefix, const char *name)
+static void add_shell_word(struct strbuf *out, const char *word)
 {
     static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.:@";
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.:@+-";
+    const char *quote = word[strspn(word, plain)] ? "'" : "";
 
-    if (!name[strspn(name, plain)]) {
-        strbuf_printf(out, " %s%s", prefix, name);
-        return;
+    strbuf_printf(out, " %s", quote);
+    for (; *word; word++)
+        strbuf_printf(out, *word == '\'' ? "'\\'%c" : "%c", *word);
+    strbuf_printf(out, "%s", quote);
+}
+
+static void add_flags(struct strbuf *out, const struct leave_out_syntax *syntax,
+                      const function_costs *costs, bool of_imports)
+{
+    CLEANUP(strbuf_free) struct strbuf filter = {};
+
+    ARRAY_FOREACH (cost, costs) {
+        if (cost->is_import != of_imports)
+            continue;
+        if (syntax->filter) {
+            strbuf_printf(&filter, "%s-%s", filter.length ? "" : syntax->filter, cost->name);
+            continue;
+        }
+        if (syntax->flag)
+            add_shell_word(out, syntax->flag);
+        add_shell_word(out, cost->name);
     }
-    strbuf_printf(out, " %s'", prefix);
-    for (; *name; name++)
-        strbuf_printf(out, *name == '\'' ? "'\\'%c" : "%c", *name);
-    strbuf_printf(out, "'");
+    if (filter.length) {
+        add_shell_word(out, syntax->flag);
+        add_shell_word(out, strbuf_string(&filter));
+    }
 }
 
 static void advise(struct cost_source *source, struct strbuf *out)
@@ -109,15 +128,14 @@ static void advise(struct cost_source *source, struct strbuf *out)
     while (count < LESSER(costs.count, (size_t)NAMED_MAX) &&
            named_ns * 100 < total_ns * NAMED_PERCENT)
         named_ns += costs.items[count++].ns;
-    if (count)
-        strbuf_printf(out, "; to save %d%% of the uprobes' cost, %s",
-                      (int)(named_ns * 100 / total_ns),
-                      client->leave_out_place || client->leave_out_import ? "add" : "leave out");
-    for (size_t i = 0; i < count; i++) {
-        const struct function_cost *cost = &costs.items[i];
-        const char *flag = cost->is_import ? client->leave_out_import : client->leave_out_place;
+    costs.count = count;
+    if (count) {
+        bool has_flags = client->leave_out_imports.flag || client->leave_out_places.flag;
 
-        add_shell_word(out, flag ?: "", cost->name);
+        strbuf_printf(out, "; to save %d%% of the uprobes' cost, %s",
+                      (int)(named_ns * 100 / total_ns), has_flags ? "use" : "leave out");
+        add_flags(out, &client->leave_out_imports, &costs, true);
+        add_flags(out, &client->leave_out_places, &costs, false);
     }
     ARRAY_FREE(&costs);
 }
