@@ -7,6 +7,7 @@ struct line_machine {
     const struct debug_info *info;
     line_row_visitor *visit;
     void *context;
+    line_statement_visitor *visit_statement;
 
     struct cursor code;
     uint8_t instruction_size, line_range, opcode_base;
@@ -15,7 +16,7 @@ struct line_machine {
 
     uint64_t address, file;
     uint32_t line;
-    bool in_sequence, is_dropped;
+    bool in_sequence, is_dropped, is_statement, begins_as_statement;
     struct line_row open_row; /* it ends where the next begins */
 };
 
@@ -33,7 +34,7 @@ static bool read_header(struct line_machine *machine, struct cursor section)
     machine->instruction_size = cursor_u8(&header);
     if (version >= 4)
         cursor_u8(&header); /* operations in an instruction */
-    cursor_u8(&header);     /* whether rows begin as statements */
+    machine->begins_as_statement = cursor_u8(&header);
     machine->line_base = (int8_t)cursor_u8(&header);
     machine->line_range = cursor_u8(&header);
     machine->opcode_base = cursor_u8(&header);
@@ -42,15 +43,25 @@ static bool read_header(struct line_machine *machine, struct cursor section)
     return !header.failed && version >= 2 && version <= 5 && machine->line_range;
 }
 
-static void add_row(struct line_machine *machine)
+static void mark_address(struct line_machine *machine)
 {
     machine->open_row.end = machine->address;
     if (!machine->in_sequence)
         machine->is_dropped = !debug_info_has_code_at(machine->info, machine->address);
-    else if (!machine->is_dropped && machine->open_row.start < machine->open_row.end)
+    else if (machine->visit && !machine->is_dropped &&
+             machine->open_row.start < machine->open_row.end)
         machine->visit(machine->context, &machine->open_row);
     machine->in_sequence = true;
     machine->open_row = (struct line_row){machine->address, 0, machine->file, machine->line};
+}
+
+static void add_row(struct line_machine *machine)
+{
+    mark_address(machine);
+    if (machine->visit_statement && machine->is_statement && !machine->is_dropped)
+        machine->visit_statement(
+            machine->context,
+            &(struct line_statement){machine->address, machine->file, machine->line});
 }
 
 static void begin_sequence(struct line_machine *machine)
@@ -58,6 +69,7 @@ static void begin_sequence(struct line_machine *machine)
     machine->address = 0;
     machine->file = machine->line = 1;
     machine->in_sequence = false;
+    machine->is_statement = machine->begins_as_statement;
 }
 
 static void run_extended(struct line_machine *machine)
@@ -66,7 +78,7 @@ static void run_extended(struct line_machine *machine)
     uint8_t opcode = cursor_u8(&operation);
 
     if (opcode == DW_LNE_end_sequence) {
-        add_row(machine);
+        mark_address(machine);
         begin_sequence(machine);
     } else if (opcode == DW_LNE_set_address) {
         machine->address = cursor_unsigned(&operation, LESSER(operation.left, sizeof(uint64_t)));
@@ -95,6 +107,9 @@ static void run_standard(struct line_machine *machine, uint8_t opcode)
     case DW_LNS_set_file:
         machine->file = cursor_uleb128(code);
         break;
+    case DW_LNS_negate_stmt:
+        machine->is_statement = !machine->is_statement;
+        break;
     case DW_LNS_const_add_pc:
         advance(machine, (UINT8_MAX - machine->opcode_base) / machine->line_range);
         break;
@@ -114,11 +129,9 @@ static void run_special(struct line_machine *machine, uint8_t step)
     add_row(machine);
 }
 
-int line_program_run(const struct debug_info *info, uint64_t offset, line_row_visitor *visit,
-                     void *context)
+static int run(struct line_machine machine, uint64_t offset)
 {
-    struct line_machine machine = {info, visit, context};
-    struct cursor section = info->line_programs;
+    struct cursor section = machine.info->line_programs;
 
     cursor_take(&section, offset);
     if (!read_header(&machine, section))
@@ -135,4 +148,16 @@ int line_program_run(const struct debug_info *info, uint64_t offset, line_row_vi
             run_special(&machine, opcode - machine.opcode_base);
     }
     return machine.code.failed ? -EBADMSG : 0;
+}
+
+int line_program_run(const struct debug_info *info, uint64_t offset, line_row_visitor *visit,
+                     void *context)
+{
+    return run((struct line_machine){info, visit, context}, offset);
+}
+
+int line_program_statements(const struct debug_info *info, uint64_t offset,
+                            line_statement_visitor *visit, void *context)
+{
+    return run((struct line_machine){info, NULL, context, visit}, offset);
 }
