@@ -39,7 +39,7 @@ def test_accepts_a_tree_that_keeps_the_rules(tmp_path):
 
 @pytest.mark.parametrize("name, line, reason", [
     ("user/base/a.c", '#include "os/process.h"', "not in a lower layer"),
-    ("user/elf/a.h", '#include "os/process.h"', "not in a lower layer"),
+    ("user/emit/a.h", '#include "os/process.h"', "not in a lower layer"),
     ("user/elf/a.c", "#  include <sym/frames.h>", "not in a lower layer"),
     ("user/decode/families/a.def", '#include "run/run.h"', "not in a lower layer"),
     ("user/cmd/a.c", '#include "misc/a.h"', "names no folder"),
