@@ -151,6 +151,8 @@ __noinline int run_call_step(struct call_capture *capture, const struct call_ste
     __s64 count = step->limit;
     if (step->count_word != NO_WORD) {
         count = call_word(capture, step->count_word);
+        if (step->flags & CALL_STEP_PRODUCT)
+            count = (__s64)((__u64)count * call_word(capture, step->factor_word));
         if (step->flags & CALL_STEP_INT_COUNT)
             count = (__s32)count;
         if (count > step->limit || (count < 0 && (step->flags & CALL_STEP_STRING)))

@@ -29,13 +29,14 @@ enum call_step_flags {
     CALL_STEP_FORMAT = 1 << 1,   /* also copies the strings that this one converts */
     CALL_STEP_INDIRECT = 1 << 2, /* the pointer is at `offset` in what the word points to */
     CALL_STEP_INT_COUNT = 1 << 3,
+    CALL_STEP_PRODUCT = 1 << 4,
 };
 
 struct call_step {
     __u8 word;
     __u8 count_word; /* or NO_WORD */
     __u8 flags;
-    __u8 unused;
+    __u8 factor_word; /* with CALL_STEP_PRODUCT, it multiplies the count */
     __u16 offset;
     __u16 unit;
     __u32 limit; /* in units */

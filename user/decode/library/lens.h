@@ -43,6 +43,7 @@ struct length {
     enum length_source source;
     uint32_t number; /* the length, or an index from 0 */
     bool ends_at_zero;
+    bool times_next; /* of an argument: the next one multiplies it, as in fwrite() */
 };
 
 struct member {

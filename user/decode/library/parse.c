@@ -1,6 +1,7 @@
 /*
- * Reads a line of ltrace.conf's language. Two things are added to it: "..." after the last
- * parameter, and after the brackets "fails" or "ends" with the result by which it does so.
+ * Reads a line of ltrace.conf's language, with three additions: "..." after the last parameter;
+ * after the brackets, "fails" or "ends" and the result by which the function does so; and the
+ * length "itemsN", the product of argument N and the next.
  */
 #include <ctype.h>
 
@@ -117,6 +118,8 @@ static struct length parse_bound(struct parser *parser)
         return length_from(parser, LENGTH_FIXED, number);
     if (is_numbered(word, "arg", &number))
         return length_from(parser, LENGTH_ARGUMENT, number);
+    if (is_numbered(word, "items", &number) && number && number < MAX_PARAMETERS)
+        return (struct length){LENGTH_ARGUMENT, number - 1, .times_next = true};
     if (is_numbered(word, "elt", &number))
         return length_from(parser, LENGTH_MEMBER, number);
     if (!is(word, "retval"))

@@ -43,6 +43,12 @@ static bool set_count(const struct planner *planner, struct call_step *step, str
         step->count_word = prototype->parameters[length.number].words[0];
         counter = prototype->parameters[length.number].lens;
     }
+    if (length.times_next) {
+        if (length.number + 1 >= prototype->count)
+            return false;
+        step->flags |= CALL_STEP_PRODUCT;
+        step->factor_word = prototype->parameters[length.number + 1].words[0];
+    }
     if (counter->size < sizeof(uint64_t))
         step->flags |= CALL_STEP_INT_COUNT;
     return counter->kind == LENS_INTEGER && is_in_reach(planner, step->count_word);

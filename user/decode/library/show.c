@@ -47,6 +47,13 @@ static uint64_t length_of(const struct showing *showing, struct length length,
     const struct lens *counter = NULL;
     uint64_t bits = showing->seen->result;
 
+    if (length.times_next) {
+        uint64_t size = length_of(showing, (struct length){LENGTH_ARGUMENT, length.number}, NULL);
+        uint64_t items =
+            length_of(showing, (struct length){LENGTH_ARGUMENT, length.number + 1}, NULL);
+
+        return __builtin_mul_overflow(size, items, &bits) ? UNKNOWN_LENGTH : bits;
+    }
     if (length.source == LENGTH_FIXED)
         return length.number;
     if (length.source == LENGTH_RESULT && showing->source == CAPTURED_AT_EXIT) {
