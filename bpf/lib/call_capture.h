@@ -188,6 +188,7 @@ static __always_inline void call_capture_entry(struct call_capture *capture,
                                                const struct pt_regs *regs, __u64 stack)
 {
     arch_read_arguments(regs, arguments);
+    barrier(); /* or the six are kept on the stack */
     capture->used = 0;
     if (!plan->entry_steps && !plan->stack_words)
         return;

@@ -43,7 +43,11 @@ static void expect(const char *function, const uint64_t *arguments, uint64_t res
     add_captures(&stream, memory);
 
     struct library_call call = {prototypes_find(set, is_line ? "f" : function, NULL),
-                                arguments, result, true, strbuf_string(&stream), stream.length,
+                                arguments,
+                                result,
+                                true,
+                                strbuf_string(&stream),
+                                stream.length,
                                 {.string_limit = 8}};
     size_t split = library_call_arguments(&call, &out);
 
@@ -74,9 +78,10 @@ static void formats_are_expanded(void **state)
 
     expect("printf", WORDS(16, -1, 2, 32, 64), 0, MEMORY({16, "%d%f%.*s%%%n"}, {32, "abc"}),
            "\"%d%f%.*s\"..., -1, ?, 2, \"ab\", 0x40| = 0");
-    expect("printf", WORDS(16, 1, 2, 3, 4, 5), 0,
-           MEMORY({16, "%d%d%d%d%d%Lf%s%lu"}, {CALL_STACK_ADDRESS, stack, sizeof(stack)}, {48, "x"}),
-           "\"%d%d%d%d\"..., 1, 2, 3, 4, 5, ?, \"x\", 7| = 0");
+    expect(
+        "printf", WORDS(16, 1, 2, 3, 4, 5), 0,
+        MEMORY({16, "%d%d%d%d%d%Lf%s%lu"}, {CALL_STACK_ADDRESS, stack, sizeof(stack)}, {48, "x"}),
+        "\"%d%d%d%d\"..., 1, 2, 3, 4, 5, ?, \"x\", 7| = 0");
     expect("printf", WORDS(16, 1), 0, MEMORY({16, "%2$d"}), "\"%2$d\", ...| = 0");
 }
 
@@ -152,9 +157,9 @@ static void add_random_lens(struct generator *generator, struct strbuf *line, un
     static const char *const leaves[] = {"int",     "char",     "double", "string", "string0",
                                          "ldouble", "timespec", "void",   "signal", "string[elt1]"};
     static const char *const around[][2] = {
-        {"", "*"},          {"", "*"},           {"array(", ",3)"},    {"array(", ",zero)"},
-        {"hex(", ")"},      {"bitvec(", ")"},    {"struct(int,", ")"}, {"array(", ",arg1)"},
-        {"string(", ")"},   {"hide(", ")"},      {"struct(", ",char)"}, {"array(", ",0)"}};
+        {"", "*"},        {"", "*"},        {"array(", ",3)"},     {"array(", ",zero)"},
+        {"hex(", ")"},    {"bitvec(", ")"}, {"struct(int,", ")"},  {"array(", ",arg1)"},
+        {"string(", ")"}, {"hide(", ")"},   {"struct(", ",char)"}, {"array(", ",0)"}};
     const char *const *pair = around[random_below(generator, COUNT_OF(around))];
 
     if (!depth) {
@@ -191,8 +196,13 @@ static void what_precedes_the_split_never_needs_the_return(void **state)
         add_captures(&stream, MEMORY({0, bytes, sizeof(bytes)}, {16, bytes, 1 + round % 64},
                                      {16, "%s%*d"}, {16, bytes, 24, CAPTURED_AT_EXIT}));
 
-        struct library_call call = {prototypes_find(set, "f", NULL), WORDS(16, 16, 16), 16, false,
-                                    stream.data, stream.length, {.string_limit = round % 9}};
+        struct library_call call = {prototypes_find(set, "f", NULL),
+                                    WORDS(16, 16, 16),
+                                    16,
+                                    false,
+                                    stream.data,
+                                    stream.length,
+                                    {.string_limit = round % 9}};
         size_t split = library_call_arguments(&call, &before);
 
         call.returned = true;
