@@ -167,7 +167,8 @@ hits and the interrupts of *record* are counted, and multiplied by a cost that
 sonde measures in its own process, once they are frequent enough to matter. A
 uprobe on an instruction that the kernel single-steps has a cost of its own.
 
-The true slowdown is usually higher, since the estimate leaves out:
+The true slowdown is usually higher, and past 100% it can be several times
+higher, since the estimate leaves out:
 
 - system calls that *-e trace=* excludes and, without *-c*, those that any other
   filter drops or that wait behind a slow reader;

@@ -66,7 +66,11 @@ $(BUILD)/tests/bench/floor: tests/bench/floor.c $(BUILD)/tests/bench/floor.skel.
 $(BUILD)/tests/bench/compile_table: tests/bench/compile_table.c $(OBJECTS)
 	$(call step,LINK) $(CC) $(USER_FLAGS) $(CFLAGS) -Wl,--as-needed -o $@ $^ $(LIBS)
 
-bench-build: all $(PROGRAMS) $(addprefix $(BUILD)/tests/bench/,floor compile_table)
+$(BUILD)/tests/bench/floor_uprobe: tests/bench/floor_uprobe.c $(OBJECTS) \
+		| $(BUILD)/tests/bench/floor_uprobe.skel.h
+	$(call step,LINK) $(CC) $(USER_FLAGS) -isystem $(@D) $(CFLAGS) -Wl,--as-needed -o $@ $^ $(LIBS)
+
+bench-build: all $(PROGRAMS) $(addprefix $(BUILD)/tests/bench/,floor floor_uprobe compile_table)
 
 bench:
 	$(Q)$(MAKE) $(JOBS) bench-build

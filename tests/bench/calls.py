@@ -1,18 +1,141 @@
-"""The commands that use uprobes, beside their peers."""
+"""The commands that use uprobes, beside their peers; and the estimate of every probe's cost."""
 
-from harness import SONDE
-from measure import added_cost_table, added_costs, ns_per_turn, prefixed
+import json
+import re
+import shutil
+import statistics
+from pathlib import Path
+
+from harness import BUILD, SONDE, program, run, sonde
+from measure import (ROUNDS, added_cost_table, added_costs, elapsed_ms, median_ratio, medians,
+                     ns_per_turn, prefixed, table, target)
+
+FEW_ROUNDS = min(ROUNDS, 3)
+LTRACE = [SONDE, "ltrace", "-o", "out"]
+CALLS = [SONDE, "calls", "-o", "out"]
+# Each with its share of the work, so that the slow ones take no longer than the others.
+TRACERS = {
+    "untraced": ([], 5),
+    "sonde ltrace": (LTRACE, 1),
+    "sonde ltrace -c": ([*LTRACE, "-c"], 1),
+    "ltrace": (["ltrace", "-o", "out"], 1 / 40),
+    "ltrace -c": (["ltrace", "-c", "-o", "out"], 1 / 40),
+    "uftrace --force": (["uftrace", "record", "--force", "--auto-args", "--no-event"], 1),
+    "callgrind": (["valgrind", "-q", "--tool=callgrind", "--callgrind-out-file=out"], 1),
+}
+MANY_FUNCTIONS = 2000
+
+
+def compare_tracers(title, ns_per_call, work, rounds=ROUNDS):
+    def measure(words, share):
+        return lambda: ns_per_call(words, int(work * share))
+
+    untraced, added = added_costs({name: measure(*how) for name, how in TRACERS.items()}, rounds)
+    added_cost_table(f"Each {title}", untraced, added)
+    target(f"ltrace over sonde, for a {title}", median_ratio(added, "ltrace", "sonde ltrace"),
+           least=30)
 
 
 def library_calls():
-    def measure(turns, *words):
-        return lambda: ns_per_turn(prefixed(*words), "library_calls", turns) / 5
+    def ns_per_call(words, turns):
+        return ns_per_turn(prefixed(*words), "library_calls", turns) / 5
 
-    added_cost_table("Each call of malloc, snprintf, strtol, strlen or free", *added_costs({
-        "untraced": measure(100_000),
-        "sonde ltrace -c": measure(20_000, SONDE, "ltrace", "-c", "-o", "out"),
-        "ltrace -c": measure(500, "ltrace", "-c", "-o", "out"),
-    }))
+    compare_tracers("call of malloc, snprintf, strtol, strlen or free", ns_per_call, 10_000)
 
 
-BENCHMARKS = [library_calls]
+def select_rows(words, rows):
+    """Returns the nanoseconds that the query took by sqlite3's own timer."""
+    result = run(*words, "sqlite3", ":memory:", input=".timer on\nwith recursive n(i) as (select 1 "
+                 f"union all select i + 1 from n where i < {rows}) select i, i * i from n;\n")
+    assert "lost" not in result.stderr, result.stderr
+    return float(re.search(r"^Run Time: real ([\d.]+)", result.stdout, re.M)[1]) * 1e9
+
+
+def sqlite_calls():
+    def calls_for(rows):
+        select_rows([*LTRACE, "-c", "--json"], rows)
+        return sum(json.loads(line).get("calls", 0) for line in Path("out").open())
+
+    calls_per_row = (calls_for(1001) - calls_for(1)) / 1000
+    compare_tracers("library call of sqlite3",
+                    lambda words, rows: select_rows(words, rows) / rows / calls_per_row,
+                    5000, FEW_ROUNDS)
+
+
+def function_entries():
+    def measure(*words):
+        return lambda: ns_per_turn(prefixed(*words), "entry_loop", 200_000)
+
+    listing = run("objdump", "-F", "--disassemble=entered", program("entry_loop")).stdout
+    offset = re.search(r"<entered> \(File Offset: (\w+)\)", listing)[1]
+    floor = [BUILD / "tests/bench/floor_uprobe", offset]
+    assert run(*floor, program("entry_loop"), 10).stderr == "10 hits\n"
+    untraced, added = added_costs({"untraced": measure(), "bare uprobe": measure(*floor),
+                                   "sonde calls": measure(*CALLS)})
+    added_cost_table("Each entry of a function", untraced, added)
+    target("Counting an entry over a bare uprobe",
+           median_ratio(added, "sonde calls", "bare uprobe"), most=1.3)
+
+
+def stepped_sites():
+    def row(words, *command):
+        plans = re.findall(r"(\d+) probes for \d+ functions, of which (\d+) single-step",
+                           run(*words, "--debug", *command).stderr)
+        sites, stepped = (sum(map(int, column)) for column in zip(*plans))
+        name = f"sonde {words[1]}, {Path(command[0]).name}"
+        return [name, f"{sites:,}", f"{stepped / sites:.1%}"]
+
+    table("Sites that the kernel single-steps", ["Run", "Sites", "Single-stepped"], [
+        row([*LTRACE, "-c"], program("library_calls")),
+        row([*LTRACE, "-c"], shutil.which("sqlite3"), "-version"),
+        row([*LTRACE, "-c"], "/usr/bin/python3", "-V"),
+        row(CALLS, "/usr/bin/python3", "-V"),
+        row(CALLS, SONDE, "--help")])
+
+
+def many_functions():
+    names = [f"f{number}" for number in range(MANY_FUNCTIONS)]
+    Path("many.c").write_text(
+        "".join(f"int {name}(int x) {{ return x + 1; }}\n" for name in names) +
+        "int main(void) {" + "".join(f"{name}(0);" for name in names) + "}\n")
+    run("cc", "-o", "many", "many.c")
+    commands = {"sonde calls": [*CALLS, "./many"],
+                "sonde ltrace -c -x": [*LTRACE, "-c", "-L", "-x", "f[0-9]*@MAIN", "./many"]}
+    for command in commands.values():
+        run(*command)
+        assert set(names) <= set(Path("out").read_text().split())
+
+    times = medians({name: elapsed_ms(command) for name, command in commands.items()}, FEW_ROUNDS)
+    print(f"\n### {MANY_FUNCTIONS:,} functions, from start to exit\n")
+    for name, ms in times.items():
+        target(f"Seconds for `{name}`", ms / 1000, most=1)
+
+
+def overhead_estimate():
+    def row(words, name, *arguments):
+        def ns_per_plain_turn(turns):
+            return int(run(program(name), turns, *arguments).stdout) / turns
+
+        estimates, measured = [], []
+        for _ in range(FEW_ROUNDS):
+            untraced = ns_per_plain_turn(int(0.2e9 / ns_per_plain_turn(10_000)))
+            # The warning needs a second.
+            turns = int(1.2e9 / untraced)
+            result = sonde(*words, "-o", "out", program(name), turns, *arguments)
+            warning = re.search(r"slow the target by \w+ ([\d.]+)%", result.stderr)
+            estimates.append(float(warning[1]) if warning else 0)
+            measured.append(100 * (int(result.stdout) / turns / untraced - 1))
+        estimate = statistics.median(estimates)
+        return [f"sonde {' '.join(words)}, {name}", f"{estimate:.0f}%" if estimate else "under 5%",
+                f"{statistics.median(measured):.0f}%"]
+
+    table("The slowdown that sonde warns of", ["Run", "Estimated", "Measured"], [
+        row(["strace", "-c"], "byte_loop"),
+        row(["strace"], "byte_loop"),
+        row(["ltrace"], "entry_loop", 10_000),
+        row(["calls"], "entry_loop", 5000),
+        row(["record", "-F", "10000"], "entry_loop", 5000)])
+
+
+BENCHMARKS = [library_calls, sqlite_calls, function_entries, stepped_sites, many_functions,
+              overhead_estimate]

@@ -103,7 +103,7 @@ static void add_flags(struct strbuf *out, const struct leave_out_syntax *syntax,
     ARRAY_FOREACH (cost, costs) {
         if (cost->is_import != of_imports)
             continue;
-        if (syntax->filter) {
+        if (syntax->flag && syntax->filter) {
             strbuf_printf(&filter, "%s-%s", filter.length ? "" : syntax->filter, cost->name);
             continue;
         }
@@ -111,7 +111,7 @@ static void add_flags(struct strbuf *out, const struct leave_out_syntax *syntax,
             add_shell_word(out, syntax->flag);
         add_shell_word(out, cost->name);
     }
-    if (filter.length) {
+    if (syntax->flag && filter.length) {
         add_shell_word(out, syntax->flag);
         add_shell_word(out, strbuf_string(&filter));
     }
