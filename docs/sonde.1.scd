@@ -144,7 +144,8 @@ If sonde is killed, the kernel removes its probes and the target runs on.
 
 When the probes slow the target by more than 5%, one warning on standard error
 says by how much. It never comes before the first second has passed. With
-uprobes it names the functions that cost most, as flags that leave them out.
+uprobes it names the functions that cost most. Where one flag of the command can
+leave them out, it gives that flag.
 
 Past *--max-overhead*, sonde says so, detaches, and prints the result so far. The
 target runs on. sonde waits for a launched command, still ends it after

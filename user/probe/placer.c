@@ -177,7 +177,7 @@ int placer_attach(struct placer *placer)
     error = error ?: placed_files_map(&placer->files, site_map(placer));
     ARRAY_FOREACH (process, &placer->processes)
         error = error ?: attach_process(placer, process);
-    site_meter_open(&placer->meter, placer, placer->files.client);
+    site_meter_open(&placer->meter, placer);
     /* Last, so that calls are seen at all sites at once. */
     return error ?: tracker_enrol(placer->object, placer->globals.target_counters, placer->target);
 }

@@ -28,12 +28,6 @@ struct probed_file {
     void *note;           /* the client's own */
 };
 
-/* How the overhead warning says to leave functions out. With no flag, it only names them. */
-struct leave_out_syntax {
-    const char *flag;
-    const char *filter; /* to which "-NAME" is added for each; NULL to repeat the flag instead */
-};
-
 struct placer_client {
     const char *purpose; /* completes "cannot ..." */
     bool wants_libraries;
@@ -41,7 +35,6 @@ struct placer_client {
     int (*choose)(struct placer_client *client, struct probed_file *file);
     /* May be NULL. After the load, and before any of the file's probes is attached. Logs. */
     int (*prepare)(struct placer_client *client, struct probed_file *file);
-    struct leave_out_syntax leave_out_imports, leave_out_places;
 };
 
 /* The object's globals of these names. */

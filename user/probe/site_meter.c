@@ -9,6 +9,7 @@
 struct function_cost {
     const char *name;
     bool is_import;
+    const struct leave_out_syntax *syntax;
     uint64_t ns;
 };
 
@@ -43,10 +44,15 @@ static bool is_import(const struct visited_site *visited)
 static void list_site(const struct visited_site *visited, void *context)
 {
     const struct call_site *site = visited->site;
+    const struct site_request *request = &visited->file->request;
 
-    if (site->hits)
-        ARRAY_PUSH((function_costs *)context, {visited->function, is_import(visited),
-                                               site->hits * unit_cost_ns(unit_of(site))});
+    if (!site->hits)
+        return;
+
+    struct function_cost cost = {visited->function, is_import(visited)};
+    cost.syntax = cost.is_import ? &request->leave_out_imports : &request->leave_out_places;
+    cost.ns = site->hits * unit_cost_ns(unit_of(site));
+    ARRAY_PUSH((function_costs *)context, cost);
 }
 
 static int compare_functions(const void *left, const void *right)
@@ -95,32 +101,44 @@ static void add_shell_word(struct strbuf *out, const char *word)
     strbuf_printf(out, "%s", quote);
 }
 
-static void add_flags(struct strbuf *out, const struct leave_out_syntax *syntax,
-                      const function_costs *costs, bool of_imports)
+/* The ranking keeps imports and places mixed, but each kind has one filter. */
+static void add_flags(struct strbuf *out, const function_costs *costs, bool of_imports)
 {
     CLEANUP(strbuf_free) struct strbuf filter = {};
 
     ARRAY_FOREACH (cost, costs) {
         if (cost->is_import != of_imports)
             continue;
-        if (syntax->flag && syntax->filter) {
-            strbuf_printf(&filter, "%s-%s", filter.length ? "" : syntax->filter, cost->name);
-            continue;
-        }
-        if (syntax->flag)
-            add_shell_word(out, syntax->flag);
-        add_shell_word(out, cost->name);
+        if (!filter.length)
+            add_shell_word(out, cost->syntax->flag);
+        if (cost->syntax->filter)
+            strbuf_printf(&filter, "%s-%s", filter.length ? "" : cost->syntax->filter, cost->name);
+        else
+            add_shell_word(out, cost->name);
     }
-    if (syntax->flag && filter.length) {
-        add_shell_word(out, syntax->flag);
+    if (filter.length)
         add_shell_word(out, strbuf_string(&filter));
+}
+
+static void add_remedy(struct strbuf *out, const function_costs *costs)
+{
+    bool has_flags = true;
+
+    ARRAY_FOREACH (cost, costs)
+        has_flags &= cost->syntax->flag != NULL;
+    strbuf_printf(out, "%s", has_flags ? "use" : "leave out");
+    if (has_flags) {
+        add_flags(out, costs, true);
+        add_flags(out, costs, false);
+    } else {
+        ARRAY_FOREACH (cost, costs)
+            add_shell_word(out, cost->name);
     }
 }
 
 static void advise(struct cost_source *source, struct strbuf *out)
 {
     const struct site_meter *meter = CONTAINER_OF(source, struct site_meter, source);
-    const struct placer_client *client = meter->client;
     function_costs costs = {};
     uint64_t total_ns = rank_functions(meter->placer, &costs), named_ns = 0;
     size_t count = 0;
@@ -130,20 +148,16 @@ static void advise(struct cost_source *source, struct strbuf *out)
         named_ns += costs.items[count++].ns;
     costs.count = count;
     if (count) {
-        bool has_flags = client->leave_out_imports.flag || client->leave_out_places.flag;
-
-        strbuf_printf(out, "; to save %d%% of the uprobes' cost, %s",
-                      (int)(named_ns * 100 / total_ns), has_flags ? "use" : "leave out");
-        add_flags(out, &client->leave_out_imports, &costs, true);
-        add_flags(out, &client->leave_out_places, &costs, false);
+        strbuf_printf(out, "; to save %d%% of the uprobes' cost, ",
+                      (int)(named_ns * 100 / total_ns));
+        add_remedy(out, &costs);
     }
     ARRAY_FREE(&costs);
 }
 
-void site_meter_open(struct site_meter *meter, const struct placer *placer,
-                     const struct placer_client *client)
+void site_meter_open(struct site_meter *meter, const struct placer *placer)
 {
-    *meter = (struct site_meter){{add_cost, advise}, placer, client};
+    *meter = (struct site_meter){{add_cost, advise}, placer};
     cost_source_register(&meter->source);
 }
 

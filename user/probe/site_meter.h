@@ -7,9 +7,7 @@
 struct site_meter {
     struct cost_source source;
     const struct placer *placer;
-    const struct placer_client *client;
 };
 
-void site_meter_open(struct site_meter *meter, const struct placer *placer,
-                     const struct placer_client *client);
+void site_meter_open(struct site_meter *meter, const struct placer *placer);
 void site_meter_close(struct site_meter *meter);

@@ -16,6 +16,7 @@ struct identity {
 
 const char *call_filters_add(struct call_filters *filters, enum filter_kind kind, const char *text)
 {
+    filters->only_text[kind] = filters->rules[kind].list.count ? NULL : text;
     return kind == FILTER_EXPORTS ? filter_rules_parse_library(&filters->rules[kind], text)
                                   : filter_rules_parse(&filters->rules[kind], text);
 }
@@ -108,6 +109,20 @@ static const char *soname_of(const struct binary *binary, const char *path)
     return imports.soname ?: slash ? slash + 1 : path;
 }
 
+/* A rule takes back only what its own flag chose, so with several flags there is no one to extend.
+ */
+static void explain_leaving_out(const struct call_filters *filters, struct site_request *request)
+{
+    const char *calls =
+        filters->rules[FILTER_CALLS].list.count ? filters->only_text[FILTER_CALLS] : "@MAIN";
+    const char *entries = filters->only_text[FILTER_ENTRIES];
+
+    if (calls)
+        request->leave_out_imports = (struct leave_out_syntax){"-e", calls};
+    if (entries && !filters->rules[FILTER_EXPORTS].list.count)
+        request->leave_out_places = (struct leave_out_syntax){"-x", entries};
+}
+
 void call_filters_choose(struct call_filters *filters, const struct binary *binary,
                          const char *path, struct site_request *request)
 {
@@ -120,6 +135,7 @@ void call_filters_choose(struct call_filters *filters, const struct binary *bina
     if (request->is_program && !filters->no_default && !filters->rules[FILTER_CALLS].list.count &&
         !filters->rules[FILTER_EXPORTS].list.count)
         ARRAY_PUSH(&calls->list, {.adds = true});
+    explain_leaving_out(filters, request);
     if (calls->list.count) {
         request->wants_import = wants_import;
         request->context = calls;

@@ -17,6 +17,7 @@ struct call_filters {
     bool wants_arguments; /* places are PLACE_ARGUMENTS rather than PLACE_ENTRY */
 
     struct filter_rules rules[FILTER_KINDS];
+    const char *only_text[FILTER_KINDS]; /* of a flag that was given once; it must last */
     ARRAY(struct filtered_binary *) binaries;
 };
 

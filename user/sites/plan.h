@@ -19,12 +19,19 @@ struct wanted_place {
     uint32_t semaphore; /* of a PLACE_INSTRUCTION that is a USDT probe: a file offset, or 0 */
 };
 
+/* How the overhead warning says to leave functions out. With no flag, it only names them. */
+struct leave_out_syntax {
+    const char *flag;
+    const char *filter; /* to which "-NAME" is added for each; NULL to repeat the flag instead */
+};
+
 /* All zeroes asks for nothing. */
 struct site_request {
     ARRAY(struct wanted_place) places;
     /* Which of the binary's calls into libraries are wanted, with their returns; NULL for none. */
     bool (*wants_import)(const void *context, const char *name);
     const void *context;
+    struct leave_out_syntax leave_out_imports, leave_out_places;
 
     bool is_program;    /* so it gets a probe at its entry point */
     size_t site_budget; /* past this many the plan is sparse, with as few as will count each call */
