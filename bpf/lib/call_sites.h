@@ -218,28 +218,4 @@ int on_site(struct pt_regs *regs)
     return 0;
 }
 
-static __always_inline void on_thread_began(struct thread *thread, struct task_struct *task,
-                                            struct thread *parent)
-{
-    AFTER_THREAD_BEGAN(thread, task, parent);
-}
-
-/* A new program is lost until a probe of ours fires at its entry point. */
-static __always_inline void on_thread_exec(struct thread *thread, struct task_struct *task,
-                                           struct linux_binprm *program, __u32 old_tid)
-{
-    AFTER_THREAD_EXEC(thread, task, old_tid);
-    thread->depth = 0;
-    thread->awaits_entry_point = true;
-    count_loss(LOSS_PROGRAMS);
-}
-
-static __always_inline void on_thread_ended(struct thread *thread, struct task_struct *task)
-{
-    struct signal_struct *group = task->signal;
-
-    AFTER_THREAD_ENDED(thread, task);
-    if (site_control.probes_need_main_thread && task->pid == task->tgid &&
-        !(group->flags & SIGNAL_GROUP_EXIT) && !group->group_exec_task)
-        count_loss(LOSS_PROCESSES);
-}
+#include "lib/call_threads.h"

@@ -46,7 +46,7 @@ struct site_control {
     __u8 stopped; /* so that the sums hold still while they are read */
     __u8 shared_sites_cost_too_much;
     __u8 probes_need_main_thread;
-    __u8 reserved;
+    __u8 has_stray_children; /* processes with breakpoints that no link is for */
 };
 
 struct function_sums {

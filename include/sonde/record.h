@@ -86,9 +86,14 @@ enum loss_reason {
     LOSS_PROCESSES = 10, /* the kernel dropped the probes when the main thread exited */
     LOSS_NOT_KEPT = 11,  /* older than a flight recorder keeps */
     LOSS_NO_ROOM_TO_KEEP = 12,
-    LOSS_STACKS = 13,    /* of calls: the ring was full */
-    LOSS_TIME = 14,      /* microseconds of a thread's time that reached no stack */
-    LOSS_THROTTLED = 15, /* the kernel stopped an event until its next tick */
+    LOSS_STACKS = 13,         /* of calls: the ring was full */
+    LOSS_TIME = 14,           /* microseconds of a thread's time that reached no stack */
+    LOSS_THROTTLED = 15,      /* the kernel stopped an event until its next tick */
+    LOSS_LATE_PROCESSES = 16, /* they ran before they had uprobes */
+    LOSS_LATE_LIBRARIES = 17,
+    LOSS_LATE_TIME = 18,   /* microseconds for which they did */
+    LOSS_FILES = 19,       /* a program or library could not be probed */
+    LOSS_CROWDED_OUT = 20, /* processes past the limits of following */
     LOSS_REASON_COUNT,
 };
 

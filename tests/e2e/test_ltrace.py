@@ -240,10 +240,13 @@ def test_an_exec_of_the_same_file_goes_on_counting():
     assert trace.calls["getppid"] == 2 * CALLS and trace.result.stderr == ""
 
 
-def test_an_exec_of_another_file_is_said_to_be_lost():
+def test_an_exec_of_another_file_is_counted_in_full_or_said_to_be_lost():
     trace = Trace(LIFETIMES, "exec", shutil.copy(LIFETIMES, "./copy"))
-    assert trace.calls["getppid"] == CALLS and trace.lost == {"programs": 1}
-    assert trace.result.stderr.count("\n") == 1 and "by exec" in trace.result.stderr
+    if trace.lost:
+        assert CALLS <= trace.calls["getppid"] <= 2 * CALLS
+        assert trace.lost["programs"] == 1 and "by exec" in trace.result.stderr
+    else:
+        assert trace.calls["getppid"] == 2 * CALLS and trace.result.stderr == ""
 
 
 def test_attaches_to_the_file_that_runs_after_it_is_replaced():

@@ -37,7 +37,9 @@ static int attach(struct probe *probe, const struct target *target)
         return error;
     bpf_map__set_max_entries(skeleton->maps.sums, placer_function_limit(counter->placer));
     error = loader_load(skeleton->skeleton, purpose) ?: loader_attach(skeleton->skeleton, purpose);
-    return error ?: placer_attach(counter->placer);
+    error = error ?: placer_attach(counter->placer);
+    probe->wake_fd = placer_wake_fd(counter->placer);
+    return error;
 }
 
 static int poll_placer(struct probe *probe, struct record_sink *sink)

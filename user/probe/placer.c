@@ -2,27 +2,15 @@
 
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <sys/epoll.h>
 
 #include "base/log.h"
-#include "probe/link_closer.h"
 #include "probe/loader.h"
-#include "probe/placer_process.h"
-#include "probe/site_meter.h"
+#include "probe/placer_follow.h"
 #include "probe/tracker.h"
 #include "probe/uprobe_support.h"
-#include "procs/snapshot.h"
 #include "record/loss.h"
 #include "sites/start_libraries.h"
-
-struct placer {
-    const struct target *target;
-    struct bpf_object *object;
-    struct placer_globals globals;
-    struct placed_files files;
-    ARRAY(struct placed_process) processes;
-    bool shared_sites_are_gone;
-    struct site_meter meter;
-};
 
 /* As the command will see it. */
 static const char *command_variable(const struct target *target, const char *name)
@@ -54,34 +42,14 @@ static void plan_start_libraries(struct placer *placer, struct placed_process *p
     }
 }
 
-static void plan_mapped_libraries(struct placer *placer, struct placed_process *process)
-{
-    CLEANUP(strbuf_free) struct strbuf records = {};
-
-    snapshot_mappings(process->pid, 0, &records);
-    for (size_t at = 0; at < records.length;) {
-        const struct mapping_record *mapping = (const void *)(records.data + at);
-        int error;
-        struct placed_file *placed = placed_file_of_mapping(&placer->files, mapping, &error);
-
-        if (placed)
-            placed_process_add(process, placed);
-        if (error)
-            log_with_error(error, "warning: cannot read %s: %m; its calls are not seen",
-                           mapping->path);
-        at += mapping->header.size;
-    }
-}
-
 /* `path` is NULL for a process that is already running. */
 static int plan_process(struct placer *placer, pid_t pid, const char *path)
 {
     CLEANUP(program_free) struct program program = {};
 
     /* A second set of probes would count each call twice. */
-    ARRAY_FOREACH (known, &placer->processes)
-        if (known->pid == pid)
-            return 0;
+    if (follow_find_process(placer, pid))
+        return 0;
 
     int error = path ? program_of_command(path, pid, &program) : program_of_process(pid, &program);
     if (error)
@@ -95,10 +63,14 @@ static int plan_process(struct placer *placer, pid_t pid, const char *path)
     if (placed->error)
         return placed->error;
 
-    struct placed_process *process = ARRAY_PUSH(&placer->processes, {pid, -1, placed});
+    struct placed_process *process = follow_add_process(placer, pid);
+    process->program = placed;
+    process->is_held = path;
     placed_process_add(process, placed);
-    if (placer->files.client->wants_libraries)
-        (path ? plan_start_libraries : plan_mapped_libraries)(placer, process);
+    if (!path)
+        follow_scan(placer, process);
+    else if (placer->files.client->wants_libraries)
+        plan_start_libraries(placer, process);
     return 0;
 }
 
@@ -124,7 +96,9 @@ int placer_open(struct placer_client *client, const struct target *target,
     struct bpf_program *on_site = bpf_object__find_program_by_name(object, "on_site");
     bool multi = uprobe_has_multi_links();
 
-    *placer = (struct placer){target, object, globals, {client, multi, .on_site = on_site}};
+    *placer =
+        (struct placer){target,      object,          globals, {client, multi, .on_site = on_site},
+                        .epoll = -1, .more_to_do = -1};
     uprobe_allow_more_descriptors();
 
     int error = target->child ? plan_process(placer, target->child, target->program) : 0;
@@ -136,7 +110,7 @@ int placer_open(struct placer_client *client, const struct target *target,
     return error ?: tracker_configure(object, globals.target_settings, target);
 }
 
-static int check_classic_uprobes(const struct placer *placer)
+static int check_classic_uprobes(struct placer *placer)
 {
     const char *purpose = placer->files.client->purpose;
     int error = uprobe_check_usable();
@@ -146,8 +120,9 @@ static int check_classic_uprobes(const struct placer *placer)
         return log_error(error, "cannot %s: the kernel allows no uprobes (%m); run `sonde doctor`",
                          purpose);
     ARRAY_FOREACH (process, &placer->processes)
-        ARRAY_FOREACH (attachment, &process->attachments)
+        ARRAY_FOREACH (attachment, &(*process)->attachments)
             probes += attachment->placed->file.plan.sites.count;
+    placer->classic_probes = probes;
     if (probes > CLASSIC_PROBES_MAX)
         return log_error(E2BIG,
                          "cannot %s: it takes %zu probes, and without uprobe-multi links "
@@ -166,6 +141,7 @@ static int attach_process(struct placer *placer, struct placed_process *process)
                              process->pid);
         if (error && attachment->placed == process->program)
             return error;
+        placer->globals.losses[LOSS_FILES] += !!error;
     }
     return 0;
 }
@@ -175,23 +151,32 @@ int placer_attach(struct placer *placer)
     int error = placer->files.multi ? 0 : check_classic_uprobes(placer);
 
     error = error ?: placed_files_map(&placer->files, site_map(placer));
+    error = error ?: follow_open(placer);
     ARRAY_FOREACH (process, &placer->processes)
-        error = error ?: attach_process(placer, process);
+        error = error ?: attach_process(placer, *process);
     site_meter_open(&placer->meter, placer);
     /* Last, so that calls are seen at all sites at once. */
-    return error ?: tracker_enrol(placer->object, placer->globals.target_counters, placer->target);
+    error = error ?: tracker_enrol(placer->object, placer->globals.target_counters, placer->target);
+    return error ?: follow_start(placer);
+}
+
+int placer_wake_fd(const struct placer *placer)
+{
+    return placer->epoll;
+}
+
+int placer_wake_on(struct placer *placer, int fd)
+{
+    struct epoll_event wake = {.events = EPOLLIN | EPOLLET};
+
+    if (epoll_ctl(placer->epoll, EPOLL_CTL_ADD, fd, &wake) < 0)
+        return log_error(errno, "cannot %s: %m; free some memory", placer->files.client->purpose);
+    return 0;
 }
 
 int placer_poll(struct placer *placer, struct record_sink *sink)
 {
-    if (placer->globals.site_control->shared_sites_cost_too_much &&
-        !TAKE_LEAVING(placer->shared_sites_are_gone, true)) {
-        log_debug("removing the probes that fire mostly without a call");
-        ARRAY_FOREACH (process, &placer->processes)
-            ARRAY_FOREACH (attachment, &process->attachments)
-                uprobe_detach(&attachment->shared);
-    }
-    return 0;
+    return follow_poll(placer);
 }
 
 bool placer_target_is_gone(const struct placer *placer)
@@ -240,8 +225,12 @@ int placer_stop(struct placer *placer, struct record_sink *sink)
     size_t detach_ms = 0, unseen = 0;
 
     placer->globals.site_control->stopped = true;
+
+    int error = follow_stop(placer);
+    if (error)
+        return error;
     ARRAY_FOREACH (process, &placer->processes)
-        detach_ms += placed_process_count_links(process) * UPROBE_CLASSIC_DETACH_MS;
+        detach_ms += placed_process_count_links(*process) * UPROBE_CLASSIC_DETACH_MS;
     ARRAY_FOREACH (placed, &placer->files.all)
         unseen += (*placed)->file.plan.unseen.count;
     if (!placer->files.multi && detach_ms >= 1000 && !placer_target_is_gone(placer))
@@ -254,14 +243,7 @@ void placer_free(struct placer *placer)
 {
     if (!placer)
         return;
-
-    struct uprobe_set closing = {placer->files.multi};
     site_meter_close(&placer->meter);
-    ARRAY_FOREACH (process, &placer->processes)
-        placed_process_release(process, &closing);
-    uprobe_detach(&closing);
-    link_closer_wait();
-    ARRAY_FREE(&placer->processes);
-    placed_files_free(&placer->files);
+    follow_free(placer);
     free(placer);
 }

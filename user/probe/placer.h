@@ -55,6 +55,10 @@ int placer_open(struct placer_client *client, const struct target *target,
                 struct bpf_object *object, struct placer_globals globals, struct placer **placer);
 /* After the load and loader_attach(). From its return on, calls are seen. */
 int placer_attach(struct placer *placer);
+/* After the attach: the probe's `wake_fd`, so that new processes and libraries wait for no tick. */
+int placer_wake_fd(const struct placer *placer);
+/* Makes that signal a descriptor of the client's too. Logs. */
+int placer_wake_on(struct placer *placer, int fd);
 int placer_poll(struct placer *placer, struct record_sink *sink);
 /* From its start on, no call is seen. It sends every loss, also those in the object's `losses`. */
 int placer_stop(struct placer *placer, struct record_sink *sink);

@@ -37,8 +37,7 @@ static int plan(struct placed_files *files, struct probed_file *file)
 {
     int error = files->client->choose(files->client, file);
 
-    if (error ||
-        (!file->request.is_program && !file->request.places.count && !file->request.wants_import))
+    if (error || (!file->request.places.count && !file->request.wants_import))
         return error;
     error =
         site_plan(file->binary, file->path, &file->request, &file->plan) ?: check_room(files, file);

@@ -1,17 +1,65 @@
 #include "probe/placer_process.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <sys/syscall.h>
 
 #include "base/log.h"
 #include "procs/file_search.h"
 
-bool placed_process_add(struct placed_process *process, struct placed_file *placed)
+struct placed_process *placed_process_new(pid_t pid)
 {
-    ARRAY_FOREACH (attachment, &process->attachments)
+    struct placed_process *process = NEW(struct placed_process);
+
+    process->pid = pid;
+    process->pidfd = syscall(SYS_pidfd_open, pid, 0);
+    return process;
+}
+
+void placed_process_free(struct placed_process *process)
+{
+    close_p(&process->pidfd);
+    free(process);
+}
+
+bool placed_process_has_ended(const struct placed_process *process)
+{
+    return process->pidfd < 0 || poll(&(struct pollfd){process->pidfd, POLLIN}, 1, 0) > 0;
+}
+
+void placed_process_add(struct placed_process *process, struct placed_file *placed)
+{
+    const struct stat *added = &placed->program.when_opened;
+
+    ARRAY_FOREACH (attachment, &process->attachments) {
+        const struct stat *known = &attachment->placed->program.when_opened;
+
         if (attachment->placed == placed)
-            return false;
+            return;
+        if (known->st_ino == added->st_ino && known->st_dev == added->st_dev) {
+            uprobe_detach(&attachment->shared);
+            uprobe_detach(&attachment->lasting);
+        }
+    }
     ARRAY_PUSH(&process->attachments, {placed});
-    return true;
+}
+
+void placed_process_find_program(struct placed_process *process, struct placed_files *files)
+{
+    AUTO_FREE char *link = alloc_printf("/proc/%d/exe", process->pid);
+    AUTO_CLOSE int handle = open(link, O_PATH | O_CLOEXEC);
+    AUTO_FREE char *own_link = alloc_printf("/proc/self/fd/%d", handle);
+    char path[PATH_MAX] = "";
+    struct program program;
+
+    process->program = handle < 0 ? NULL : placed_files_find(files, handle);
+    if (handle >= 0 && !process->program && readlink(own_link, path, sizeof(path) - 1) > 0 &&
+        program_of_handle(handle, path, process->pid, &program) == 0)
+        process->program = placed_files_add(files, &program, true);
+    if (process->program)
+        placed_process_add(process, process->program);
 }
 
 struct placed_file *placed_file_of_mapping(struct placed_files *files,
@@ -105,4 +153,5 @@ void placed_process_release(struct placed_process *process, struct uprobe_set *c
         uprobe_set_move(closing, &attachment->lasting);
     }
     ARRAY_FREE(&process->attachments);
+    idmap_clear(&process->seen_mappings, NULL);
 }

@@ -1,6 +1,7 @@
 /* The files that have probes in one process. The kernel's filter needs links for each process. */
 #pragma once
 
+#include "base/idmap.h"
 #include "probe/placer_files.h"
 #include "sonde/profile_record.h"
 
@@ -20,10 +21,27 @@ struct placed_process {
     int pidfd;
     struct placed_file *program; /* NULL if it is not known */
     ARRAY(struct attachment) attachments;
+    struct idmap seen_mappings;
+    pid_t parent;           /* if it was seen to fork */
+    bool is_held;           /* a launched command, before its first exec */
+    bool is_watched;        /* events tell of its mappings */
+    bool maps_program_next; /* it has begun an exec */
+    bool is_unsafe;         /* it has a shadow stack */
+    bool is_crowded_out;
+    bool was_seen_ended;
 };
 
-/* Returns whether it is new to the process. */
-bool placed_process_add(struct placed_process *process, struct placed_file *placed);
+struct placed_process *placed_process_new(pid_t pid);
+/* After placed_process_release(). */
+void placed_process_free(struct placed_process *process);
+
+bool placed_process_has_ended(const struct placed_process *process);
+
+/* Adds the file unless it has it, and detaches from what the file was before it was rewritten. */
+void placed_process_add(struct placed_process *process, struct placed_file *placed);
+
+/* Sets `program` to what it runs now, and adds that. */
+void placed_process_find_program(struct placed_process *process, struct placed_files *files);
 
 /* NULL with `*error` 0 if the mapping is of no ELF file. Failures to plan are in the file. */
 struct placed_file *placed_file_of_mapping(struct placed_files *files,

@@ -29,10 +29,24 @@ static const struct loss_words words[LOSS_REASON_COUNT] = {
     [LOSS_CALL_SITES] = {"call-sites", "call sites",
                          "they cannot be probed safely, so calls made there are not counted",
                          "--debug names their functions"},
-    [LOSS_PROGRAMS] = {"programs", "programs",
-                       "the target ran another by exec or never reached its entry point, and only "
-                       "the first program's calls are counted",
+    [LOSS_PROGRAMS] = {"programs", "programs' first calls",
+                       "they began by exec before they had probes, or never reached their entry "
+                       "point",
                        "run sonde on the last program itself"},
+    [LOSS_LATE_PROCESSES] = {"late-processes", "processes' first calls",
+                             "a new process runs, and may end, before it has probes", ""},
+    [LOSS_LATE_LIBRARIES] = {"late-libraries", "libraries' first calls",
+                             "a library that is loaded later can run before it has probes",
+                             "name it in LD_PRELOAD, or attach with -p once it is loaded"},
+    [LOSS_LATE_TIME] = {"late-time", "microseconds of calls at most, added over all of those",
+                        "sonde never stops the target to place probes", ""},
+    [LOSS_FILES] = {"files", "programs or libraries",
+                    "they cannot be read or probed, so their calls are not seen",
+                    "--debug names them"},
+    [LOSS_CROWDED_OUT] = {"crowded-out", "processes",
+                          "sonde probes 512 at a time, and without uprobe-multi links places 2,048 "
+                          "probes in all",
+                          "trace fewer processes"},
     [LOSS_PROCESSES] =
         {"processes", "processes",
          "this kernel drops uprobes when the main thread exits, so later calls are not counted",

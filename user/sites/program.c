@@ -118,6 +118,21 @@ int program_of_library(const char *path, pid_t pid, struct program *program)
     return handle < 0 ? -errno : program_of_handle(handle, real_path, pid, program);
 }
 
+bool process_has_shadow_stack(pid_t pid)
+{
+    static const char variable[] = "GLIBC_TUNABLES=";
+    CLEANUP(strbuf_free) struct strbuf text = {};
+
+    if (procfs_read(&text, "/proc/%d/status", pid) == 0 && shadow_stack_in_status(text.data))
+        return true;
+    if (procfs_read(&text, "/proc/%d/environ", pid))
+        return false;
+    for (const char *entry = text.data; entry < text.data + text.length; entry += strlen(entry) + 1)
+        if (!strncmp(entry, variable, strlen(variable)))
+            return shadow_stack_in_tunables(entry + strlen(variable));
+    return false;
+}
+
 bool program_is_file(const struct program *program, const struct stat *status)
 {
     const struct stat *before = &program->when_opened;

@@ -23,6 +23,9 @@ int program_of_process(pid_t pid, struct program *program);
 int program_of_library(const char *path, pid_t pid, struct program *program);
 int program_of_handle(int handle, const char *name, pid_t pid, struct program *program);
 
+/* Whether it has one, or is about to ask for one. */
+bool process_has_shadow_stack(pid_t pid);
+
 /* Whether the status is of the same file, not written to since. */
 bool program_is_file(const struct program *program, const struct stat *status);
 

@@ -1,0 +1,483 @@
+#include "probe/placer_follow.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <linux/kcmp.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/syscall.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "probe/link_closer.h"
+#include "probe/tracker.h"
+#include "procs/snapshot.h"
+
+/* After this long at one go, the client gets a turn to drain its ring. */
+#define TURN_NS (10 * NS_PER_MS)
+#define SWEEP_INTERVAL_NS (20 * NS_PER_MS)
+#define SCAN_INTERVAL_NS (100 * NS_PER_MS)
+#define SHED_INTERVAL_NS (250 * NS_PER_MS)
+#define SHED_REST_FACTOR 100
+#define QUEUE_BYTES_MAX (4 << 20)
+
+static void count_loss(struct placer *placer, enum loss_reason reason, int64_t count)
+{
+    __atomic_add_fetch(&placer->globals.losses[reason], count, __ATOMIC_RELAXED);
+}
+
+static uint64_t time_without_probes(const struct placer *placer, uint64_t since)
+{
+    return placer->started_ns ? clock_now_ns() - GREATER(since, placer->started_ns) : 0;
+}
+
+static void count_late(struct placer *placer, enum loss_reason reason, size_t count, uint64_t since)
+{
+    if (!count || !placer->started_ns)
+        return;
+    count_loss(placer, reason, count);
+    placer->late_ns += time_without_probes(placer, since);
+}
+
+/* Processes */
+
+struct placed_process *follow_find_process(const struct placer *placer, pid_t pid)
+{
+    ARRAY_FOREACH (process, &placer->processes)
+        if ((*process)->pid == pid)
+            return *process;
+    return NULL;
+}
+
+struct placed_process *follow_add_process(struct placer *placer, pid_t pid)
+{
+    return *ARRAY_PUSH(&placer->processes, placed_process_new(pid));
+}
+
+static void detach_all(struct placer *placer, struct placed_process *process)
+{
+    struct uprobe_set closing = {placer->files.multi};
+    bool can_wait = !closing.multi && placed_process_has_ended(process);
+
+    placed_process_release(process, can_wait ? &placer->retired : &closing);
+    uprobe_detach(&closing);
+}
+
+static void drop(struct placer *placer, struct placed_process *process)
+{
+    ARRAY_FOREACH (each, &placer->processes)
+        if (*each == process)
+            *each = placer->processes.items[--placer->processes.count];
+    detach_all(placer, process);
+    placed_process_free(process);
+}
+
+/* It also shows that the pid has not gone to another process. */
+static bool is_in_target(const struct placer *placer, const struct placed_process *process)
+{
+    const struct bpf_map *threads = bpf_object__find_map_by_name(placer->object, "threads");
+    AUTO_FREE void *thread = alloc_zeroed(1, bpf_map__value_size(threads));
+
+    return bpf_map_lookup_elem(bpf_map__fd(threads), &process->pidfd, thread) == 0;
+}
+
+/* A classic uprobe fires for all who share the memory, so a second would count calls twice. */
+static bool borrows_probes(const struct placer *placer, const struct placed_process *process)
+{
+    return !placer->files.multi && process->parent &&
+           syscall(SYS_kcmp, process->pid, process->parent, KCMP_VM, 0, 0) == 0;
+}
+
+static bool has_room_for(struct placer *placer, size_t sites)
+{
+    if (placer->files.multi)
+        return link_closer_backlog() < FOLLOWED_CLOSING_MAX;
+    if (placer->classic_probes + sites > CLASSIC_PROBES_MAX)
+        return false;
+    placer->classic_probes += sites;
+    return true;
+}
+
+/* Returns how many of its files have been running without the probes that they should have. */
+static size_t attach_new_files(struct placer *placer, struct placed_process *process)
+{
+    size_t late = 0;
+
+    if (borrows_probes(placer, process))
+        return 0;
+    ARRAY_FOREACH (attachment, &process->attachments) {
+        struct placed_file *placed = attachment->placed;
+        size_t sites = placed->file.plan.sites.count;
+
+        if (TAKE_LEAVING(attachment->is_tried, true))
+            continue;
+        if (!placed->error && !process->is_unsafe && !placer->is_stopped &&
+            !placed_process_has_ended(process)) {
+            if (sites && !has_room_for(placer, sites)) {
+                count_loss(placer, LOSS_CROWDED_OUT, !TAKE_LEAVING(process->is_crowded_out, true));
+                placer->globals.site_control->has_stray_children = true;
+                continue;
+            }
+            attachment_attach(&placer->files, attachment, process->pid,
+                              !placer->shared_sites_are_gone);
+        }
+        if (placed->error || (sites && process->is_unsafe))
+            count_loss(placer, LOSS_FILES, 1);
+        else
+            late += sites > 0;
+    }
+    return late;
+}
+
+/* Files */
+
+static void add_mapping(struct placer *placer, struct placed_process *process,
+                        const struct mapping_record *mapping)
+{
+    uint64_t identity = mapping->inode ^ (mapping->device << 40);
+    bool is_seen = idmap_put(&process->seen_mappings, identity, process);
+    int error;
+
+    /* An event may be of a file that has been rewritten since it was last loaded. */
+    if (is_seen && !mapping->header.time)
+        return;
+
+    struct placed_file *placed = placed_file_of_mapping(&placer->files, mapping, &error);
+    if (placed)
+        placed_process_add(process, placed);
+    if (error && !is_seen) {
+        log_debug("cannot read %s: %s", mapping->path, strerror(-error));
+        count_loss(placer, LOSS_FILES, 1);
+    }
+}
+
+void follow_scan(struct placer *placer, struct placed_process *process)
+{
+    CLEANUP(strbuf_free) struct strbuf records = {};
+
+    if (!placer->files.client->wants_libraries)
+        return;
+    snapshot_mappings(process->pid, 0, &records);
+    /* After the snapshot, so that a program that has just begun is not taken for a library. */
+    placed_process_find_program(process, &placer->files);
+    for (size_t at = 0; at < records.length;) {
+        const struct mapping_record *mapping = (const void *)(records.data + at);
+
+        add_mapping(placer, process, mapping);
+        at += mapping->header.size;
+    }
+}
+
+static void check_safety(struct placer *placer, struct placed_process *process)
+{
+    process->is_unsafe = process_has_shadow_stack(process->pid);
+    if (!process->is_unsafe)
+        return;
+    log_debug("%d has a shadow stack, so it gets no probes", process->pid);
+    detach_all(placer, process);
+    placer->globals.site_control->has_stray_children = true;
+}
+
+/* Events */
+
+static void on_process_began(struct placer *placer, const struct fork_record *fork)
+{
+    struct placed_process *process = follow_find_process(placer, fork->header.pid);
+    const struct placed_process *parent = follow_find_process(placer, fork->parent_pid);
+    bool inherits_watch = parent && parent->is_watched && placer->target->follow == FOLLOW_CHILDREN;
+
+    if (process && !fork->parent_pid && !placed_process_has_ended(process))
+        return;
+    if (process)
+        drop(placer, process);
+    if (placer->processes.count >= FOLLOWED_PROCESSES_MAX + placer->target->pids.count) {
+        count_loss(placer, LOSS_CROWDED_OUT, 1);
+        placer->globals.site_control->has_stray_children = true;
+        return;
+    }
+    process = follow_add_process(placer, fork->header.pid);
+    if (!is_in_target(placer, process)) {
+        drop(placer, process);
+        count_late(placer, LOSS_LATE_PROCESSES, 1, fork->header.time);
+        return;
+    }
+
+    process->parent = fork->parent_pid;
+    process->is_watched = inherits_watch || target_takes_cpus(placer->target);
+    check_safety(placer, process);
+    placed_process_find_program(process, &placer->files);
+    follow_scan(placer, process);
+
+    bool is_late = attach_new_files(placer, process) || !process->program;
+    count_late(placer, LOSS_LATE_PROCESSES, is_late, fork->header.time);
+}
+
+/* The kernel has counted the program as lost, and takes that back if its entry point's probe fires.
+ */
+static void on_exec(struct placer *placer, struct placed_process *process,
+                    const struct record_header *exec)
+{
+    if (!TAKE_LEAVING(process->is_held, false)) {
+        /* The links were bound to the main thread, whose place another has taken. */
+        if (exec->tid != exec->pid)
+            detach_all(placer, process);
+        check_safety(placer, process);
+        placed_process_find_program(process, &placer->files);
+        if (attach_new_files(placer, process))
+            placer->late_exec_ns += time_without_probes(placer, exec->time);
+    }
+
+    const struct placed_file *program = process->program;
+    if (program && !program->error && !program->file.plan.sites.count)
+        count_loss(placer, LOSS_PROGRAMS, -1);
+}
+
+static void on_mapping(struct placer *placer, struct placed_process *process,
+                       const struct mapping_record *mapping)
+{
+    if (TAKE_LEAVING(process->maps_program_next, false))
+        return;
+    add_mapping(placer, process, mapping);
+    count_late(placer, LOSS_LATE_LIBRARIES, attach_new_files(placer, process),
+               mapping->header.time);
+}
+
+static void handle(struct placer *placer, const struct record_header *record)
+{
+    struct placed_process *process = follow_find_process(placer, record->pid);
+
+    if (record->kind == RECORD_FORK)
+        on_process_began(placer, (const void *)record);
+    else if (process && record->kind == RECORD_NEW_PROGRAM)
+        on_exec(placer, process, record);
+    else if (process && record->kind == RECORD_EXEC)
+        process->maps_program_next = true;
+    else if (process && record->kind == RECORD_MAPPING)
+        on_mapping(placer, process, (const void *)record);
+}
+
+static int enqueue(struct record_sink *sink, const struct record_header *record)
+{
+    strbuf_add(&CONTAINER_OF(sink, struct placer, to_queue)->queue, record, record->size);
+    return 0;
+}
+
+struct mapping_batch {
+    struct record_sink sink;
+    struct strbuf records;
+    bool has_gap;
+};
+
+static int keep_if_of_files(struct record_sink *sink, const struct record_header *record)
+{
+    struct mapping_batch *batch = CONTAINER_OF(sink, struct mapping_batch, sink);
+
+    batch->has_gap |= record->kind == RECORD_LOST;
+    if (record->kind == RECORD_EXEC ||
+        (record->kind == RECORD_MAPPING && ((const struct mapping_record *)record)->inode))
+        strbuf_add(&batch->records, record, record->size);
+    return 0;
+}
+
+/* Mappings are read first and queued last, so that each comes after the start of its process. */
+static int collect_events(struct placer *placer)
+{
+    struct mapping_batch batch = {{.accept = keep_if_of_files}};
+    int error = placer->mappings.sideband ? mapping_watch_drain(&placer->mappings, &batch.sink) : 0;
+
+    error = error ?: ring_drain(&placer->process_events, &placer->to_queue);
+    strbuf_add(&placer->queue, batch.records.data, batch.records.length);
+    strbuf_free(&batch.records);
+    placer->events_were_lost |= batch.has_gap;
+    count_loss(placer, LOSS_MAPPINGS, batch.has_gap);
+    return error;
+}
+
+/* Returns whether the queue is empty. */
+static bool handle_events(struct placer *placer, uint64_t deadline)
+{
+    struct strbuf *queue = &placer->queue;
+
+    while (placer->queue_done < queue->length) {
+        const struct record_header *record = (const void *)(queue->data + placer->queue_done);
+
+        if (clock_now_ns() > deadline)
+            return false;
+        placer->queue_done += record->size;
+        handle(placer, record);
+    }
+    queue->length = placer->queue_done = 0;
+    return true;
+}
+
+/* Chores */
+
+/* A process stays for one more sweep after its end, by when its last events are handled. */
+static void drop_ended(struct placer *placer)
+{
+    for (size_t i = placer->processes.count; i-- > 0;) {
+        struct placed_process *process = placer->processes.items[i];
+
+        if (process->was_seen_ended)
+            drop(placer, process);
+        else
+            process->was_seen_ended = placed_process_has_ended(process);
+    }
+}
+
+/* For what no event tells: that a process has left the target, or what an unwatched one loads. */
+static void scan_processes(struct placer *placer)
+{
+    bool scans_all = TAKE_LEAVING(placer->events_were_lost, false);
+
+    for (size_t i = placer->processes.count; i-- > 0;) {
+        struct placed_process *process = placer->processes.items[i];
+
+        if (process->is_held || placed_process_has_ended(process))
+            continue;
+        if (target_is_open_ended(placer->target) && !is_in_target(placer, process)) {
+            drop(placer, process);
+        } else if (scans_all || !process->is_watched) {
+            follow_scan(placer, process);
+            count_late(placer, LOSS_LATE_LIBRARIES, attach_new_files(placer, process),
+                       placer->last_scan_ns);
+        }
+    }
+    placer->last_scan_ns = clock_now_ns();
+}
+
+/*
+ * A child inherits breakpoints. When a link goes, the kernel takes its breakpoints out of every
+ * process that no other link wants, so we make links for sonde itself and close them. A classic
+ * uprobe removes itself from such a child at its first trap.
+ */
+static void shed_stray_breakpoints(struct placer *placer)
+{
+    uint64_t start = clock_now_ns();
+
+    if (!placer->files.multi || start < placer->next_shed_ns ||
+        !__atomic_exchange_n(&placer->globals.site_control->has_stray_children, false,
+                             __ATOMIC_SEQ_CST))
+        return;
+    ARRAY_FOREACH (placed, &placer->files.all) {
+        struct uprobe_set set = {true};
+
+        if (!(*placed)->has_been_attached || (*placed)->error)
+            continue;
+        placed_file_attach(&placer->files, *placed, false, getpid(), &set);
+        placed_file_attach(&placer->files, *placed, true, getpid(), &set);
+        uprobe_detach(&set);
+    }
+    placer->next_shed_ns =
+        start + GREATER(SHED_INTERVAL_NS, (clock_now_ns() - start) * SHED_REST_FACTOR);
+}
+
+static void remove_shared_sites(struct placer *placer)
+{
+    log_debug("removing the probes that fire mostly without a call");
+    placer->shared_sites_are_gone = true;
+    ARRAY_FOREACH (process, &placer->processes)
+        ARRAY_FOREACH (attachment, &(*process)->attachments)
+            uprobe_detach(&attachment->shared);
+}
+
+/* The run */
+
+static int wake_on(struct placer *placer, int fd)
+{
+    struct epoll_event wake = {.events = EPOLLIN};
+
+    return fd < 0 || epoll_ctl(placer->epoll, EPOLL_CTL_ADD, fd, &wake) < 0 ? -errno : 0;
+}
+
+static int watch_mappings(struct placer *placer)
+{
+    const struct target *target = placer->target;
+
+    if (!placer->files.client->wants_libraries ||
+        !(target->child || target->pids.count || target_takes_cpus(target)))
+        return 0;
+    ARRAY_FOREACH (process, &placer->processes)
+        (*process)->is_watched = (*process)->pid != target->child || !target->pids.count;
+    return mapping_watch_open(&placer->mappings, target, libbpf_num_possible_cpus(), placer->epoll);
+}
+
+int follow_open(struct placer *placer)
+{
+    const struct bpf_map *events = bpf_object__find_map_by_name(placer->object, "process_events");
+
+    placer->to_queue.accept = enqueue;
+    placer->epoll = epoll_create1(EPOLL_CLOEXEC);
+    placer->more_to_do = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+
+    int error = wake_on(placer, placer->more_to_do) ?: wake_on(placer, bpf_map__fd(events));
+    if (error)
+        return log_error(error, "cannot %s: %m; raise `ulimit -Hn`", placer->files.client->purpose);
+    return ring_open(&placer->process_events, events) ?: watch_mappings(placer);
+}
+
+int follow_start(struct placer *placer)
+{
+    int error = collect_events(placer);
+
+    handle_events(placer, UINT64_MAX);
+    placer->started_ns = placer->last_scan_ns = clock_now_ns();
+    return error;
+}
+
+int follow_poll(struct placer *placer)
+{
+    uint64_t now = clock_now_ns();
+    eventfd_t ignored;
+    int error = tracker_poll(placer->object, placer->globals.target_counters);
+
+    eventfd_read(placer->more_to_do, &ignored);
+    if (placer->globals.site_control->shared_sites_cost_too_much && !placer->shared_sites_are_gone)
+        remove_shared_sites(placer);
+    /* Past the limit the kernel's buffers fill, and count what they lose. */
+    if (!error && placer->queue.length < QUEUE_BYTES_MAX)
+        error = collect_events(placer);
+    if (!handle_events(placer, now + TURN_NS)) {
+        eventfd_write(placer->more_to_do, 1);
+        return error;
+    }
+    if (now - placer->last_sweep_ns >= SWEEP_INTERVAL_NS) {
+        placer->last_sweep_ns = now;
+        drop_ended(placer);
+    }
+    if (now >= placer->last_scan_ns + SCAN_INTERVAL_NS)
+        scan_processes(placer);
+    shed_stray_breakpoints(placer);
+    return error;
+}
+
+int follow_stop(struct placer *placer)
+{
+    placer->is_stopped = true;
+
+    int error = collect_events(placer);
+    handle_events(placer, UINT64_MAX);
+    if (placer->globals.losses[LOSS_PROGRAMS])
+        placer->late_ns += placer->late_exec_ns;
+    count_loss(placer, LOSS_LATE_TIME, (placer->late_ns + NS_PER_US - 1) / NS_PER_US);
+    return error;
+}
+
+void follow_free(struct placer *placer)
+{
+    placer->retired.multi = placer->files.multi;
+    ARRAY_FOREACH (process, &placer->processes) {
+        placed_process_release(*process, &placer->retired);
+        placed_process_free(*process);
+    }
+    ARRAY_FREE(&placer->processes);
+    uprobe_detach(&placer->retired);
+    mapping_watch_close(&placer->mappings);
+    ring_close(&placer->process_events);
+    close_p(&placer->more_to_do);
+    close_p(&placer->epoll);
+    strbuf_free(&placer->queue);
+    link_closer_wait();
+    placed_files_free(&placer->files);
+}
