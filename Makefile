@@ -26,7 +26,7 @@ SOURCES := $(wildcard user/*/*.c user/*/$(ARCH)/*.c user/decode/family/*.c user/
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 BPF_SOURCES := $(wildcard bpf/*.bpf.c)
 SKELETONS := $(BPF_SOURCES:%.bpf.c=$(BUILD)/%.skel.h)
-MAN_PAGES := $(patsubst docs/%.1.scd,$(BUILD)/man/%.1,$(wildcard docs/*.1.scd))
+MAN_PAGES := $(patsubst docs/%.scd,$(BUILD)/man/%,$(wildcard docs/*.scd))
 
 ifndef V
 Q := @
@@ -73,7 +73,7 @@ $(BUILD)/%.bpf.o: %.bpf.c
 $(BUILD)/%.skel.h: $(BUILD)/%.bpf.o
 	$(call step,SKEL) $(BPFTOOL) gen skeleton $< > $@
 
-$(BUILD)/man/%.1: docs/%.1.scd
+$(BUILD)/man/%: docs/%.scd
 	$(call step,MAN) scdoc < $< > $@
 
 include tests/tests.mk

@@ -1,0 +1,118 @@
+sonde-uprobes(7)
+
+# NAME
+
+sonde-uprobes - safety, following and cost of sonde ltrace, calls and probe
+
+# DESCRIPTION
+
+These commands put uprobes, which are breakpoints that the kernel handles, in
+the target's code. The target is never stopped, and its breakpoints go when
+sonde ends, even by SIGKILL.
+
+# SAFETY
+
+sonde uses no return probes. So exceptions, *longjmp*, coroutines, *vfork*,
+thread cancellation, Go's growing stacks, *dlopen* with *$ORIGIN*,
+*dlsym(RTLD_NEXT)* and seccomp work as they do untraced.
+
+A breakpoint in data or inside an instruction would corrupt the program. So
+sonde probes a function only if *.eh_frame* or a symbol gives its bounds, it
+decodes from one exactly to the other, every direct jump into it lands on an
+instruction, and no instruction refers to it as data.
+
+A program that checksums its own code, or maps its own file to read it, will see
+the breakpoints. One that runs a copy of its code, as some servers do to get
+huge pages, would die of SIGTRAP: do not probe it. Nor overwrite a probed file
+in place while the target may load it again; give the new file its name by
+*mv*.
+
+A program with a hardware shadow stack is refused, since a probed call could
+kill it. Before a program has started, sonde can tell only from
+*GLIBC_TUNABLES*. This has not been run on a processor with shadow stacks.
+
+# FOLLOWING
+
+The kernel limits a uprobe to one process or to none. sonde always limits it, so
+that other users of a library take no traps, and each new process therefore
+needs probes of its own. Nothing waits for them.
+
+These have their probes from the first call:
+
+- A launched command, with the libraries that it loads at start. sonde works
+  those out from DT_NEEDED, DT_RPATH, DT_RUNPATH, *$ORIGIN*, *LD_LIBRARY_PATH*,
+  *LD_PRELOAD*, _/etc/ld.so.preload_ and _/etc/ld.so.cache_, and runs none of
+  the command's code to do so.
+- A running process, with the libraries that it has loaded.
+- New threads.
+- Any file that already had probes in the process, when *dlopen* or *execve*
+  brings it back.
+
+The rest get probes as soon as sonde hears of them. That takes some
+milliseconds, and longer for a large file that it has not yet decoded. A short
+process can end first. If a process joined by *--comm*, or was already a
+descendant under *--tree*, sonde looks for its new libraries only every 0.1 s.
+
+Each gap gives a warning, and with *--json* a "lost" object with one of these
+reasons:
+
+_programs_
+	Programs that began by *execve* and passed their entry point without probes.
+
+_late-processes_
+	Children under *-f*, and processes that joined the target later.
+
+_late-libraries_
+	Libraries from *dlopen* or of a later program, counted once for each process.
+	To see the first calls of one, name it in *LD_PRELOAD*.
+
+_late-time_
+	The microseconds from each of those events until sonde had dealt with it,
+	added up.
+
+_files_
+	Programs and libraries that cannot be read or probed, once for each process.
+
+_crowded-out_
+	Processes past the limits below.
+
+A child that is not followed inherits its parent's breakpoints. sonde has the
+kernel remove them at once, or after a pause of at least 0.25 s if it has just
+done so. Until then the child pays for traps that are not counted.
+
+# COST
+
+The kernel emulates direct calls, branches, *push* and *nop*, so sonde puts
+probes on those where it can. Any other instruction is single-stepped, which can
+cost 17 times as much. The target gets a private copy of each page that has a
+breakpoint.
+
+To place or remove a probe, the kernel briefly locks the address space of every
+process that maps the file, and holds up forks meanwhile.
+
+# KERNELS
+
+With uprobe-multi links, thousands of probes come and go at once. sonde uses
+them where their pid filter covers all threads, which is from Linux 6.10 and in
+kernels with that fix. Once the main thread of a process has exited, libraries
+that it loads get no probes.
+
+Elsewhere, as on Linux 6.1, it uses classic uprobes, and the kernel takes about
+0.1 s to remove each. If timing calls would take more than 128, sonde says so
+and only counts, with one probe for each function. It places at most 2,048 in a
+run, over all processes: it refuses a target that needs more at the start, and
+counts later processes as _crowded-out_. The result is printed at once, while a
+process named *sonde-detach* waits for the kernel and then exits. A child that
+is not followed loses each breakpoint when it first hits it. Classic uprobes end
+with the main thread, which is reported as _processes_.
+
+# LIMITS
+
+sonde follows 512 processes at a time besides those named, and reads 4,096
+files in a run. Files that turn up after the start share room for 131,072 probes
+and 32,768 functions, or 4,096 functions if only one process's own program is
+probed.
+
+# SEE ALSO
+
+*sonde*(1), *sonde-ltrace*(1), *sonde-calls*(1), *sonde-probe*(1)
