@@ -1,8 +1,8 @@
 /* Counts and times calls. */
 #include "lib/license.h"
 
-/* Deeper calls go untimed. */
-#define OPEN_CALLS_MAX 32
+/* Deeper calls go untimed. From 6.4 on, task storage and its header must fit in 4 KB. */
+#define OPEN_CALLS_MAX 112
 
 struct call_note {
 };
@@ -10,6 +10,7 @@ struct thread_note {
 };
 
 #include "lib/call_sites.h"
+#include "sonde/latency.h"
 
 /* User space sizes it. Added to atomically, since a uprobe program can be preempted. */
 struct {
@@ -18,6 +19,27 @@ struct {
     __type(key, __u32);
     __type(value, struct function_sums);
 } sums SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, DURATION_ENTRIES);
+    __type(key, struct duration_key);
+    __type(value, struct function_sums);
+} durations SEC(".maps");
+
+static const struct function_sums no_calls;
+
+/* If the table is full the call still counts, but its duration is one of a mixed lot. */
+static __always_inline struct function_sums *sums_for(__u32 function, __u64 ns)
+{
+    struct duration_key key = {function, latency_bucket(ns)};
+    struct function_sums *sum = bpf_map_lookup_elem(&durations, &key);
+
+    if (sum)
+        return sum;
+    bpf_map_update_elem(&durations, &key, &no_calls, BPF_NOEXIST);
+    return bpf_map_lookup_elem(&durations, &key) ?: bpf_map_lookup_elem(&sums, &key.function);
+}
 
 static __always_inline void on_call(struct thread *thread, struct open_call *call, bool is_timed,
                                     struct pt_regs *regs)
@@ -33,12 +55,13 @@ static __always_inline void on_call(struct thread *thread, struct open_call *cal
 static __always_inline void on_return(struct thread *thread, struct open_call *call,
                                       struct pt_regs *regs)
 {
-    struct function_sums *sum = bpf_map_lookup_elem(&sums, &call->function);
-
-    if (!sum || !regs)
+    if (!regs)
         return;
 
     __u64 ns = bpf_ktime_get_ns() - call->start_ns;
+    struct function_sums *sum = sums_for(call->function, ns);
+    if (!sum)
+        return;
     if (!sum->timed_calls || ns < sum->min_ns)
         sum->min_ns = ns;
     if (ns > sum->max_ns)

@@ -26,7 +26,8 @@ struct open_call {
     __u64 return_address; /* known only if the call is timed, or on_call() asks for it */
     __u64 start_ns;       /* for on_call() to set */
     __u32 function;
-    __u32 is_entry; /* seen in the function itself, rather than in its caller */
+    __u16 is_entry; /* seen in the function itself, rather than in its caller */
+    __u16 hands_over;
     struct call_note note;
 };
 
@@ -36,6 +37,7 @@ struct thread {
     __s32 waste;
     bool awaits_entry_point;
     bool has_returned;
+    bool is_leaving;
     __u64 returning_to;
     struct open_call open[OPEN_CALLS_MAX + 1]; /* the one after the open ones is being made */
     struct thread_note note;
@@ -93,7 +95,11 @@ struct closing {
 static __always_inline bool returns_here(const struct open_call *call,
                                          const struct closing *closing)
 {
-    return closing->regs && call->return_address == closing->thread->returning_to;
+    const struct thread *thread = closing->thread;
+
+    /* Coroutines make the same call on many stacks. */
+    return closing->regs && call->return_address == thread->returning_to &&
+           (!thread->is_leaving || call->stack == closing->stack);
 }
 
 /* Closes the calls that the stack has risen past. A tail call returns with the one that made it. */
@@ -118,16 +124,25 @@ static __noinline void close_calls(struct thread *thread, __u64 stack, struct pt
         bpf_loop(OPEN_CALLS_MAX, close_innermost, &(struct closing){thread, regs, stack}, 0);
 }
 
-static __noinline void end_call(struct thread *thread, const struct call_site *site,
-                                struct pt_regs *regs)
+static __always_inline void end_call(struct thread *thread, const struct call_site *site,
+                                     struct pt_regs *regs, bool is_leaving)
 {
-    bool is_leaving = site->flags & SITE_LEAVES;
+    __u64 stack = PT_REGS_SP(regs) + is_leaving * site->frame_bytes;
 
+    thread->is_leaving = is_leaving;
+    thread->returning_to =
+        is_leaving ? arch_return_address(stack) : PT_REGS_IP(regs) - site->return_distance;
+    close_calls(thread, is_leaving ? arch_stack_before_call(stack) : stack, regs);
+}
+
+static __noinline void end_calls(struct thread *thread, const struct call_site *site,
+                                 struct pt_regs *regs)
+{
     thread->has_returned = false;
-    thread->returning_to = is_leaving ? arch_return_address(PT_REGS_SP(regs))
-                                      : PT_REGS_IP(regs) - site->return_distance;
-    close_calls(thread, is_leaving ? arch_stack_before_call(PT_REGS_SP(regs)) : PT_REGS_SP(regs),
-                regs);
+    if (site->flags & SITE_ENDS_CALL)
+        end_call(thread, site, regs, false);
+    if (site->flags & SITE_LEAVES)
+        end_call(thread, site, regs, true);
     if (!thread->has_returned && (site->flags & SITE_SHARED)) {
         thread->waste += site->flags & SITE_STEPPED ? WASTE_OF_STEP : 1;
         if (thread->waste > WASTE_ALLOWED)
@@ -143,6 +158,15 @@ static __always_inline __u64 return_address_of(struct open_call *call)
     return call->return_address;
 }
 
+/* Whether the function being entered with this stack was jumped to by the innermost open one. */
+static __noinline bool is_tail_call(const struct open_call *from, const struct call_site *site,
+                                    __u64 stack)
+{
+    return from->hands_over && from->stack == stack && from->function != site->place &&
+           !site_control.shared_sites_cost_too_much &&
+           from->return_address == arch_return_address(arch_stack_at_entry(stack));
+}
+
 static __noinline void begin_call(struct thread *thread, const struct call_site *site,
                                   struct pt_regs *regs, bool is_entry)
 {
@@ -155,7 +179,9 @@ static __noinline void begin_call(struct thread *thread, const struct call_site 
         stack = 0;
     /* An entry may be that of the library call just made, which may be a function's tail call. */
     const struct open_call *innermost = open_call_at(thread, thread->depth - 1);
-    bool continues_it = is_made && stack && innermost && innermost->is_entry != is_entry;
+    bool continues_it =
+        is_made && stack && innermost &&
+        (innermost->is_entry != is_entry || (is_entry && is_tail_call(innermost, site, stack)));
     close_calls(thread, stack - continues_it, NULL);
 
     struct open_call *call = open_call_at(thread, thread->depth);
@@ -168,12 +194,18 @@ static __noinline void begin_call(struct thread *thread, const struct call_site 
     call->return_address = is_made ? 0 : PT_REGS_IP(regs) + site->length;
     call->function = is_entry ? site->place : site->function;
     call->is_entry = is_entry;
+    call->hands_over = is_entry && (site->flags & SITE_HANDS_OVER);
     if (is_timed)
         return_address_of(call);
     if (thread->waste > -WASTE_SAVED_MAX)
         thread->waste -= WASTE_EARNED_BY_CALL;
     on_call(thread, call, is_timed, regs);
     thread->depth += is_timed;
+}
+
+static __always_inline bool starts_over(const struct call_site *site, const struct pt_regs *regs)
+{
+    return (site->flags & SITE_UNLESS_TAKEN) && arch_condition_holds(regs, site->condition);
 }
 
 static __always_inline bool makes_call(const struct call_site *site, const struct pt_regs *regs)
@@ -203,13 +235,13 @@ int on_site(struct pt_regs *regs)
         thread->awaits_entry_point = false;
         __sync_fetch_and_add(&losses[LOSS_PROGRAMS], -1);
     }
-    if (site->flags & (SITE_ENTERS | SITE_REACHES)) {
+    if ((site->flags & (SITE_ENTERS | SITE_REACHES)) && !starts_over(site, regs)) {
         BEFORE_CALL(thread, site, regs);
         begin_call(thread, site, regs, true);
     }
     if (site->flags & (SITE_ENDS_CALL | SITE_LEAVES)) {
         BEFORE_RETURN(thread, site, regs);
-        end_call(thread, site, regs);
+        end_calls(thread, site, regs);
     }
     if (makes_call(site, regs)) {
         BEFORE_CALL(thread, site, regs);

@@ -21,8 +21,12 @@ enum site_flag {
     SITE_STARTS_PROGRAM = 16, /* shows that the file that was probed is the one that runs */
     SITE_ENTERS = 32,         /* runs once in each call of the function `place` */
     SITE_ENTRY_TIMED = 64,    /* a probe may see that function's end */
-    SITE_LEAVES = 128,        /* a return instruction */
+    SITE_LEAVES = 128,        /* a return instruction, or one that leads straight to it */
     SITE_REACHES = 256,       /* `place` is this very instruction, anywhere in a function */
+    /* With SITE_ENTERS: the branch here, if `condition` holds, starts the same call over. */
+    SITE_UNLESS_TAKEN = 512,
+    /* With SITE_ENTERS: the function makes tail calls, and probes see every way that it returns. */
+    SITE_HANDS_OVER = 1024,
 };
 
 /* Functions are numbered within a plan, and across all binaries once they are in the kernel. */
@@ -32,7 +36,8 @@ struct call_site {
     __u32 place;
     /* If not 0, the call counts only when `reg` equals the word at this distance from the site. */
     __s32 slot_distance;
-    __u32 frame_bytes; /* with SITE_ENTERS: how far the stack has grown since the entry */
+    __u32 frame_bytes; /* with SITE_ENTERS or SITE_LEAVES: how far the stack has grown since the
+                          entry */
     __u16 return_distance;
     __u16 flags;
     __u8 kind;
@@ -48,6 +53,14 @@ struct site_control {
     __u8 probes_need_main_thread;
     __u8 has_stray_children; /* processes with breakpoints that no link is for */
 };
+
+/* Timed calls are summed by duration, in the buckets of sonde/latency.h. */
+struct duration_key {
+    __u32 function;
+    __u32 bucket;
+};
+
+#define DURATION_ENTRIES 65536
 
 struct function_sums {
     __u64 calls;

@@ -200,7 +200,7 @@ def test_one_line_names_the_untimed_calls():
 
 def test_calls_nested_too_deeply_are_counted_but_untimed():
     row = Trace(LIFETIMES, "nested").rows["qsort"]
-    assert (row["calls"], row["untimed"]) == (39, 39 - 32)
+    assert (row["calls"], row["untimed"]) == (119, 119 - 112)
 
 
 @pytest.mark.vm

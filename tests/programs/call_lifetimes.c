@@ -8,7 +8,7 @@
 
 #define CALLS 500
 #define THREADS 8
-#define NESTING 40
+#define NESTING 120
 
 static pthread_t main_thread;
 

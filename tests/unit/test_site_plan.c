@@ -119,7 +119,7 @@ static void a_return_site_stays_in_its_basic_block(void **state)
 
         if (cases[i].entered >= 0)
             marks[cases[i].entered] = MARK_ENTERED;
-        if (return_site_find(&function, 0, &site) != cases[i].found ||
+        if (return_site_find(&function, 0, false, &site) != cases[i].found ||
             site.address != cases[i].site.address || site.stepped != cases[i].site.stepped ||
             site.shared != cases[i].site.shared)
             fail_msg("case %zu", i);

@@ -57,6 +57,18 @@ bool instruction_is_passable(const struct instruction *instruction);
 /* Whether it leaves a new value in the register. Restoring a saved one does not count. */
 bool instruction_overwrites(const struct instruction *instruction, uint8_t reg);
 
+/* What a probe loses by coming after an instruction rather than before it. */
+enum effect {
+    EFFECT_ANYTHING = 1,  /* it may block, take long, or go elsewhere */
+    EFFECT_ARGUMENTS = 2, /* it changes a register that C or Go passes arguments in */
+    EFFECT_RESULT = 4,
+    EFFECT_MEMORY = 8, /* outside the function's own frame */
+};
+unsigned instruction_effects(const struct instruction *instruction);
+
+/* Whether it tests the stack protector's word, so that a branch after it only ever aborts. */
+bool instruction_checks_canary(const struct instruction *instruction);
+
 /* Where a call or jump at the start of `bytes` might lead, for bytes that may not be code. */
 struct possible_transfer {
     enum operand operand; /* NONE, ADDRESS or MEMORY */

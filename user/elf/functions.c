@@ -3,6 +3,8 @@
 #include "elf/eh_frame.h"
 #include "elf/symbols.h"
 
+#define V8_BUILTIN "Builtins_"
+
 static void add(struct functions *functions, uint64_t start, uint64_t size, bool holds_stubs)
 {
     if (start + size > start)
@@ -35,7 +37,9 @@ static void add_symbols(const struct binary *binary, struct functions *functions
 
     symbols_read(binary, SYSTEM_DEBUG_DIRECTORY, &table);
     ARRAY_FOREACH (symbol, &table.symbols)
-        add(functions, symbol->address, symbol->size, false);
+        ARRAY_PUSH(&functions->ranges, {symbol->address, symbol->address + symbol->size,
+                                        .is_copied = strncmp(symbol_name(&table, symbol),
+                                                             V8_BUILTIN, strlen(V8_BUILTIN)) == 0});
 }
 
 static int compare_starts(const void *left, const void *right)

@@ -7,6 +7,7 @@ struct function_range {
     uint64_t start;
     uint64_t end;
     bool holds_stubs; /* not a function, but a section of the linker's PLT stubs */
+    bool is_copied;   /* one of V8's builtins, which it runs from a copy near its compiled code */
 };
 
 /* Sorted by start. Ranges come from several tables, so they may repeat and overlap. */

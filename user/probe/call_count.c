@@ -7,14 +7,24 @@
 #include "base/log.h"
 #include "probe/loader.h"
 #include "record/build.h"
+#include "sonde/latency.h"
 
 #include "call_count.skel.h"
+
+struct duration {
+    struct duration_key key;
+    struct function_sums sum;
+};
 
 struct call_count {
     struct probe probe;
     struct placer_client *client;
     struct call_count_bpf *skeleton;
     struct placer *placer;
+
+    ARRAY(struct duration) durations; /* by function, once it has stopped */
+    size_t durations_sent;
+    __u64 calls_without_bucket;
 };
 
 static struct call_count *from_probe(struct probe *probe)
@@ -35,7 +45,11 @@ static int attach(struct probe *probe, const struct target *target)
                             &counter->placer);
     if (error)
         return error;
-    bpf_map__set_max_entries(skeleton->maps.sums, placer_function_limit(counter->placer));
+
+    __u64 functions = placer_function_limit(counter->placer);
+    bpf_map__set_max_entries(skeleton->maps.sums, functions);
+    bpf_map__set_max_entries(skeleton->maps.durations,
+                             LESSER(functions * LATENCY_BUCKETS, DURATION_ENTRIES));
     error = loader_load(skeleton->skeleton, purpose) ?: loader_attach(skeleton->skeleton, purpose);
     error = error ?: placer_attach(counter->placer);
     probe->wake_fd = placer_wake_fd(counter->placer);
@@ -66,26 +80,42 @@ static int send_summary(struct record_sink *sink, pid_t pid, const char *name, i
     return sink->accept(sink, record_append_named(&buffer, &record, sizeof(record), name));
 }
 
-/* A call may begin on one CPU and end on another. */
-static int send_function(struct record_sink *sink, pid_t pid, const char *name,
-                         const struct function_sums *per_cpu, int cpus)
+static int send_timed(struct record_sink *sink, pid_t pid, const char *name,
+                      const struct function_sums *sum, __u64 *calls_left)
 {
-    struct call_totals timed = {.min_ns = UINT64_MAX};
-    __u64 calls = 0;
+    __u64 calls = LESSER(sum->timed_calls, *calls_left);
 
-    for (const struct function_sums *sum = per_cpu; sum < per_cpu + cpus; sum++) {
-        calls += sum->calls;
-        if (!sum->timed_calls)
-            continue;
-        timed.calls += sum->timed_calls;
-        timed.total_ns += sum->total_ns;
-        timed.min_ns = LESSER(timed.min_ns, sum->min_ns);
-        timed.max_ns = GREATER(timed.max_ns, sum->max_ns);
+    *calls_left -= calls;
+    return send_summary(sink, pid, name, 0,
+                        (struct call_totals){calls, 0, sum->total_ns, sum->min_ns, sum->max_ns});
+}
+
+/* In the order of the functions' numbers. */
+static int send_function(struct call_count *counter, struct record_sink *sink, pid_t pid,
+                         __u32 function, const char *name, const struct function_sums *per_cpu,
+                         int cpus)
+{
+    __u64 calls = 0;
+    int error = 0;
+
+    for (int cpu = 0; cpu < cpus; cpu++)
+        calls += per_cpu[cpu].calls;
+    for (; !error && counter->durations_sent < counter->durations.count;
+         counter->durations_sent++) {
+        const struct duration *next = &counter->durations.items[counter->durations_sent];
+
+        if (next->key.function > function)
+            break;
+        if (next->key.function == function)
+            error = send_timed(sink, pid, name, &next->sum, &calls);
     }
-    timed.calls = LESSER(timed.calls, calls);
-    return send_summary(sink, pid, name, 0, timed)
+    for (int cpu = 0; !error && cpu < cpus; cpu++) {
+        counter->calls_without_bucket += per_cpu[cpu].timed_calls;
+        error = send_timed(sink, pid, name, &per_cpu[cpu], &calls);
+    }
+    return error
                ?: send_summary(sink, pid, name, SUMMARY_UNTIMED,
-                               (struct call_totals){.calls = calls - timed.calls});
+                               (struct call_totals){.calls = calls});
 }
 
 static int send_file(struct call_count *counter, const struct probed_file *file,
@@ -102,7 +132,7 @@ static int send_file(struct call_count *counter, const struct probed_file *file,
 
         if (error)
             return log_error(error, "cannot read the counts: %m; run `sonde doctor`");
-        error = send_function(sink, file->pid, *name, per_cpu, cpus);
+        error = send_function(counter, sink, file->pid, key, *name, per_cpu, cpus);
         if (error)
             return error;
         key++;
@@ -110,14 +140,37 @@ static int send_file(struct call_count *counter, const struct probed_file *file,
     return 0;
 }
 
+static int compare_durations(const void *left, const void *right)
+{
+    return COMPARE(((const struct duration *)left)->key.function,
+                   ((const struct duration *)right)->key.function);
+}
+
+static int read_durations(struct call_count *counter)
+{
+    int map = bpf_map__fd(counter->skeleton->maps.durations), error;
+    const struct duration_key *last = NULL;
+    struct duration next;
+
+    while (!(error = bpf_map_get_next_key(map, last, &next.key)
+                         ?: bpf_map_lookup_elem(map, &next.key, &next.sum)))
+        last = &ARRAY_PUSH(&counter->durations, next)->key;
+    ARRAY_SORT(&counter->durations, compare_durations);
+    return error == -ENOENT ? 0 : log_error(error, "cannot read the times: %m; run `sonde doctor`");
+}
+
 static int stop(struct probe *probe, struct record_sink *sink)
 {
     struct call_count *counter = from_probe(probe);
     const struct probed_file *file;
-    int error = placer_stop(counter->placer, sink);
+    int error = placer_stop(counter->placer, sink) ?: read_durations(counter);
 
     for (size_t i = 0; !error && (file = placer_file(counter->placer, i)); i++)
         error = send_file(counter, file, sink);
+    if (counter->calls_without_bucket)
+        log_warning("the table of durations filled up, so percentiles take %llu calls at their "
+                    "function's mean; choose fewer functions",
+                    counter->calls_without_bucket);
     return error;
 }
 
@@ -127,6 +180,7 @@ static void destroy(struct probe *probe)
 
     placer_free(counter->placer);
     call_count_bpf__destroy(counter->skeleton);
+    ARRAY_FREE(&counter->durations);
     free(counter);
 }
 

@@ -136,6 +136,7 @@ void call_filters_choose(struct call_filters *filters, const struct binary *bina
         !filters->rules[FILTER_EXPORTS].list.count)
         ARRAY_PUSH(&calls->list, {.adds = true});
     explain_leaving_out(filters, request);
+    request->wants_results |= filters->wants_arguments;
     if (calls->list.count) {
         request->wants_import = wants_import;
         request->context = calls;

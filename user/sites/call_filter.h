@@ -14,7 +14,7 @@ enum filter_kind {
 /* All zeroes is ltrace's default, `-e @MAIN`, which -e and -l replace and -x adds to. */
 struct call_filters {
     bool no_default;      /* -L */
-    bool wants_arguments; /* places are PLACE_ARGUMENTS rather than PLACE_ENTRY */
+    bool wants_arguments; /* and results: probes go only where the registers hold them */
 
     struct filter_rules rules[FILTER_KINDS];
     const char *only_text[FILTER_KINDS]; /* of a flag that was given once; it must last */

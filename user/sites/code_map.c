@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "elf/functions.h"
+#include "elf/go_table.h"
 
 struct cursor code_bytes(const struct code_span *span, uint64_t address)
 {
@@ -47,7 +48,24 @@ const struct code_function *code_map_function(const struct code_map *map, uint64
                                 : NULL;
 }
 
-static void mark(struct code_map *map, uint64_t address, enum code_mark mark)
+const struct code_function *code_map_trusted(const struct code_map *map, uint64_t address)
+{
+    const struct code_function *function = code_map_function(map, address);
+
+    return function && function->trusted &&
+                   (code_marks(&function->span, address) & MARK_INSTRUCTION)
+               ? function
+               : NULL;
+}
+
+static bool starts_function(const struct code_map *map, uint64_t address)
+{
+    const struct code_span *segment = code_map_segment(map, address);
+
+    return segment && (code_marks(segment, address) & MARK_START);
+}
+
+static void mark(struct code_map *map, uint64_t address, unsigned mark)
 {
     const struct code_span *segment = code_map_segment(map, address);
 
@@ -93,19 +111,21 @@ static void add_range(struct code_map *map, const struct function_range *range)
 
     if (!segment || range->end > segment->end)
         return;
-    mark(map, range->start, MARK_ENTERED);
+    mark(map, range->start, MARK_ENTERED | MARK_START);
     if (count && range->start < map->functions.items[count - 1].span.end) {
         struct code_function *last = &map->functions.items[count - 1];
 
         last->span.end = GREATER(last->span.end, range->end);
         last->holds_stubs |= range->holds_stubs;
+        last->is_copied |= range->is_copied;
         return;
     }
 
     uint64_t into = range->start - segment->start;
     ARRAY_PUSH(&map->functions,
                {{range->start, range->end, segment->bytes + into, segment->marks + into},
-                .holds_stubs = range->holds_stubs});
+                .holds_stubs = range->holds_stubs,
+                .is_copied = range->is_copied});
 }
 
 static bool leads_outward(const struct code_span *span, const struct instruction *instruction)
@@ -132,8 +152,12 @@ static bool decode_function(struct code_map *map, struct code_function *function
     for (uint64_t at = span->start; at < span->end; at += instruction.length) {
         if (!code_decode(span, at, &instruction))
             return false;
-        span->marks[at - span->start] |=
-            MARK_INSTRUCTION | (leads_outward(span, &instruction) ? MARK_OUTWARD : 0);
+        span->marks[at - span->start] |= MARK_INSTRUCTION |
+                                         (leads_outward(span, &instruction) ? MARK_OUTWARD : 0) |
+                                         (instruction.flow == FLOW_RETURN ? MARK_RETURN : 0);
+        if (map->keeps_transfers && instruction.flow != FLOW_NEXT &&
+            instruction.operand == OPERAND_ADDRESS && starts_function(map, instruction.target))
+            ARRAY_PUSH(&map->transfers, {instruction.target, at});
         if (instruction.operand == OPERAND_ADDRESS || instruction.operand == OPERAND_MEMORY)
             mark(map, instruction.target, mark_for_target(&instruction));
         else if (instruction.flow == FLOW_JUMP)
@@ -157,6 +181,34 @@ static bool agrees_with_references(const struct code_function *function)
     return true;
 }
 
+static int compare_ranges(const void *left, const void *right)
+{
+    return COMPARE(((const struct function_range *)left)->start,
+                   ((const struct function_range *)right)->start);
+}
+
+/* Go writes no .eh_frame, so once it is stripped only its own table gives bounds. */
+static bool add_go_ranges(const struct binary *binary, struct functions *known)
+{
+    CLEANUP(go_table_free) struct go_table go = {};
+    CLEANUP(symbol_table_free) struct symbol_table names = {};
+
+    if (go_table_read(binary, &go))
+        return false;
+    go_table_add_names(&go, &names);
+    ARRAY_FOREACH (symbol, &names.symbols)
+        ARRAY_PUSH(&known->ranges, {symbol->address, symbol->address + symbol->size});
+    ARRAY_SORT(&known->ranges, compare_ranges);
+    return true;
+}
+
+static int compare_transfers(const void *left_item, const void *right_item)
+{
+    const struct code_transfer *left = left_item, *right = right_item;
+
+    return COMPARE(left->target, right->target) ?: COMPARE(left->from, right->from);
+}
+
 int code_map_build(const struct binary *binary, struct code_map *map)
 {
     CLEANUP(functions_free) struct functions known = {};
@@ -165,14 +217,94 @@ int code_map_build(const struct binary *binary, struct code_map *map)
     if (error)
         return error;
     functions_read(binary, &known);
+    map->is_go = map->keeps_transfers && add_go_ranges(binary, &known);
     ARRAY_FOREACH (range, &known.ranges)
         add_range(map, range);
 
     ARRAY_FOREACH (function, &map->functions)
         function->trusted = decode_function(map, function);
     ARRAY_FOREACH (function, &map->functions)
-        function->trusted = function->trusted && agrees_with_references(function);
+        function->trusted =
+            function->trusted && !function->is_copied && agrees_with_references(function);
+    ARRAY_SORT(&map->transfers, compare_transfers);
     return 0;
+}
+
+static size_t transfers_below(const struct code_map *map, uint64_t target)
+{
+    size_t low = 0, high = map->transfers.count;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if (map->transfers.items[middle].target < target)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+const struct code_transfer *code_map_transfers(const struct code_map *map, uint64_t target,
+                                               size_t *count)
+{
+    size_t first = transfers_below(map, target);
+
+    *count = transfers_below(map, target + 1) - first;
+    return *count ? &map->transfers.items[first] : NULL;
+}
+
+static void mark_pointed(struct code_map *map, uint64_t address)
+{
+    if (starts_function(map, address))
+        mark(map, address, MARK_POINTED);
+}
+
+/* Exported symbols and relocations hold addresses as aligned words too. */
+static void find_words(struct code_map *map, struct cursor bytes, uint64_t address)
+{
+    cursor_take(&bytes, -address % sizeof(uint64_t));
+    while (!bytes.failed && bytes.left >= sizeof(uint64_t))
+        mark_pointed(map, cursor_u64(&bytes));
+}
+
+static void find_in_code(struct code_map *map, const struct code_span *segment, bool is_fixed)
+{
+    uint64_t decoded_until = 0;
+
+    for (uint64_t at = segment->start; at < segment->end; at++) {
+        const struct code_function *function =
+            code_marks(segment, at) & MARK_START ? code_map_trusted(map, at) : NULL;
+
+        if (function)
+            decoded_until = function->span.end;
+        if (is_fixed) {
+            struct cursor bytes = code_bytes(segment, at);
+
+            mark_pointed(map, cursor_u32(&bytes));
+        }
+        if (at < decoded_until)
+            continue;
+
+        struct possible_transfer guess = instruction_guess_transfer(code_bytes(segment, at), at);
+        if (guess.operand == OPERAND_ADDRESS)
+            mark_pointed(map, guess.target);
+    }
+}
+
+void code_map_find_pointers(const struct binary *binary, struct code_map *map)
+{
+    uint64_t room = (uint64_t)CODE_MAX_MIB << 20;
+
+    mark_pointed(map, binary->header.e_entry);
+    ARRAY_FOREACH (segment, &binary->segments) {
+        uint64_t size = LESSER(segment->file_size, room);
+
+        find_words(map, binary_bytes_at(binary, segment->address, size), segment->address);
+        room -= size;
+    }
+    ARRAY_FOREACH (segment, &map->segments)
+        find_in_code(map, segment, binary->header.e_type == ET_EXEC);
 }
 
 void code_map_free(struct code_map *map)
@@ -181,4 +313,5 @@ void code_map_free(struct code_map *map)
         free(segment->marks);
     ARRAY_FREE(&map->segments);
     ARRAY_FREE(&map->functions);
+    ARRAY_FREE(&map->transfers);
 }

@@ -21,6 +21,9 @@ enum code_mark {
     /* An instruction that calls or jumps out of its function, or loads a pointer at a fixed place.
      */
     MARK_OUTWARD = 16,
+    MARK_START = 32,   /* of a function; those that overlap share a span */
+    MARK_POINTED = 64, /* by code_map_find_pointers() */
+    MARK_RETURN = 128,
 };
 
 struct code_span {
@@ -34,18 +37,39 @@ struct code_function {
     struct code_span span;
     bool trusted;
     bool holds_stubs;
+    bool is_copied;      /* and so not trusted: a breakpoint in the copy would kill the program */
     bool jumps_anywhere; /* as a switch does, so MARK_ENTERED does not show every way in */
 };
 
-/* Both lists are sorted and free of overlaps. */
+/* A direct call, jump or branch to the start of a function. */
+struct code_transfer {
+    uint64_t target;
+    uint64_t from;
+};
+
+/* The lists are sorted and free of overlaps. */
 struct code_map {
     ARRAY(struct code_span) segments;
     ARRAY(struct code_function) functions;
+    bool is_go;
+
+    bool keeps_transfers; /* set it before the build, for the rest of this */
+    ARRAY(struct code_transfer) transfers;
 };
 
 /* Valid as long as the binary. Fails with -ENOEXEC if damaged, or -E2BIG past a limit. */
 int code_map_build(const struct binary *binary, struct code_map *map);
 void code_map_free(struct code_map *map);
+
+/* Marks each function that data, a constant or code that is not trusted may lead to. */
+void code_map_find_pointers(const struct binary *binary, struct code_map *map);
+
+/* Those that lead to the address, and their number. */
+const struct code_transfer *code_map_transfers(const struct code_map *map, uint64_t target,
+                                               size_t *count);
+
+/* The function in which the address is known to start an instruction, or NULL. */
+const struct code_function *code_map_trusted(const struct code_map *map, uint64_t address);
 
 /* The executable segment that holds the address, or NULL. */
 const struct code_span *code_map_segment(const struct code_map *map, uint64_t address);

@@ -6,7 +6,9 @@
 #include "base/idmap.h"
 #include "base/log.h"
 #include "sites/library_calls.h"
+#include "sites/places.h"
 #include "sites/return_site.h"
+#include "sites/text_copy.h"
 
 #define TRY_STRACE "`sonde strace -c` counts its system calls"
 
@@ -87,7 +89,7 @@ static bool time_call(struct planner *planner, const struct library_call *call)
 
     if (planner->plan->is_sparse || call->instruction.flow != FLOW_CALL ||
         !is_wanted(planner, call->import) || function_never_returns(call->import->name) ||
-        !return_site_find(call->caller, return_address, &end))
+        !return_site_find(call->caller, return_address, planner->request->wants_results, &end))
         return false;
     add_site(planner, end.address,
              (struct call_site){
@@ -125,56 +127,18 @@ static void merge_sites(struct site_plan *plan)
             plan->sites.items[kept++] = *next;
             continue;
         }
-        last->site.flags = (last->site.flags | next->site.flags) & ~SITE_SHARED;
-        if (next->site.flags & (SITE_ENTERS | SITE_REACHES)) {
+        __u16 shared = last->site.flags & next->site.flags & SITE_SHARED;
+
+        last->site.flags = ((last->site.flags | next->site.flags) & ~SITE_SHARED) | shared;
+        if (next->site.flags & (SITE_ENTERS | SITE_REACHES))
             last->site.place = next->site.place;
-            last->site.frame_bytes = next->site.frame_bytes;
-        }
+        if (next->site.flags & SITE_UNLESS_TAKEN)
+            last->site.condition = next->site.condition;
+        last->site.frame_bytes = GREATER(last->site.frame_bytes, next->site.frame_bytes);
         last->site.return_distance =
             GREATER(last->site.return_distance, next->site.return_distance);
     }
     plan->sites.count = kept;
-}
-
-static const struct code_function *trusted_function_at(const struct planner *planner,
-                                                       uint64_t address)
-{
-    const struct code_function *function = code_map_function(&planner->code, address);
-
-    return function && function->trusted &&
-                   (code_marks(&function->span, address) & MARK_INSTRUCTION)
-               ? function
-               : NULL;
-}
-
-static void add_returns(struct planner *planner, const struct code_function *function)
-{
-    struct instruction next;
-
-    for (uint64_t at = function->span.start; code_decode(&function->span, at, &next);
-         at += next.length)
-        if (next.flow == FLOW_RETURN && next.probing != PROBING_UNSAFE)
-            add_site(planner, at, (struct call_site){.flags = SITE_LEAVES | SITE_STEPPED});
-}
-
-static void add_place(struct planner *planner, const struct wanted_place *place)
-{
-    const struct code_function *function = trusted_function_at(planner, place->address);
-    bool is_timed = place->wants_return && !planner->plan->is_sparse;
-    struct call_site site = {.place = place - planner->request->places.items};
-    struct instruction first;
-
-    if (!function || !code_decode(&function->span, place->address, &first) ||
-        first.probing == PROBING_UNSAFE) {
-        ARRAY_PUSH(&planner->plan->unseen, place->name);
-        return;
-    }
-    site.flags = (place->kind == PLACE_INSTRUCTION ? SITE_REACHES : SITE_ENTERS) |
-                 (is_timed ? SITE_ENTRY_TIMED : 0) |
-                 (first.probing == PROBING_STEPPED ? SITE_STEPPED : 0);
-    add_site(planner, place->address, site);
-    if (is_timed)
-        add_returns(planner, function);
 }
 
 static void place_sites(struct planner *planner)
@@ -183,8 +147,7 @@ static void place_sites(struct planner *planner)
     struct site_plan *plan = planner->plan;
 
     plan->sites.count = plan->unseen.count = 0;
-    ARRAY_FOREACH (place, &planner->request->places)
-        add_place(planner, place);
+    places_plan(planner->binary, &planner->code, planner->request, plan);
     if (planner->request->is_program)
         add_site(planner, planner->first_instruction.address,
                  (struct call_site){.flags = SITE_STARTS_PROGRAM});
@@ -244,6 +207,12 @@ static int read_program(struct planner *planner, const char *name)
                          "rebuild it with -fPIE",
                          name);
 
+    const char *copier = error ? NULL : text_copier_in_binary(planner->binary);
+    if (copier)
+        return log_error(ENOEXEC, "cannot probe %s: " TEXT_COPY_REASON "; " TRY_STRACE, name,
+                         copier);
+
+    planner->code.keeps_transfers = planner->request->places.count;
     error = error ?: code_map_build(planner->binary, &planner->code);
     if (!error && planner->request->is_program)
         error = find_first_instruction(planner);
@@ -261,16 +230,44 @@ static int read_program(struct planner *planner, const char *name)
     return 0;
 }
 
+static void explain_copied_places(const struct planner *planner, const char *name)
+{
+    ARRAY_FOREACH (place, &planner->request->places) {
+        const struct code_function *function = code_map_function(&planner->code, place->address);
+
+        if (function && function->is_copied) {
+            log_warning("V8's builtins in %s, such as %s, get no probes: V8 runs a copy of them, "
+                        "where a probe would kill it; `sonde record` shows their time",
+                        name, place->name);
+            return;
+        }
+    }
+}
+
+static bool wants_any_return(const struct site_request *request)
+{
+    ARRAY_FOREACH (place, &request->places)
+        if (place->wants_return)
+            return true;
+    return false;
+}
+
 int site_plan(const struct binary *binary, const char *name, const struct site_request *request,
               struct site_plan *plan)
 {
     CLEANUP(planner_free) struct planner planner = {binary, request, .plan = plan};
-    int error = read_program(&planner, name);
 
+    if (!request->is_program && !request->places.count && !request->wants_import)
+        return 0;
+
+    int error = read_program(&planner, name);
     if (error)
         return error;
     ARRAY_FOREACH (place, &request->places)
         ARRAY_PUSH(&plan->functions, place->name);
+    explain_copied_places(&planner, name);
+    if (wants_any_return(request))
+        code_map_find_pointers(binary, &planner.code);
     if (request->wants_import)
         library_calls_find(&planner.code, &planner.imports, &planner.found);
     place_sites(&planner);

@@ -32,6 +32,8 @@ struct site_request {
     bool (*wants_import)(const void *context, const char *name);
     const void *context;
     struct leave_out_syntax leave_out_imports, leave_out_places;
+    /* Returns are seen while the result is intact. They always are for any but a PLACE_ENTRY. */
+    bool wants_results;
 
     bool is_program;    /* so it gets a probe at its entry point */
     size_t site_budget; /* past this many the plan is sparse, with as few as will count each call */

@@ -7,6 +7,7 @@
 #include "arch/linking.h"
 #include "base/log.h"
 #include "os/procfs.h"
+#include "sites/text_copy.h"
 
 /* As in the kernel. */
 #define SCRIPT_LINE_MAX 256
@@ -54,6 +55,13 @@ static int refuse_shadow_stack(const struct program *program)
                      program->name);
 }
 
+static int refuse_text_copy(const struct program *program, const char *copier)
+{
+    return copier ? log_error(ENOTSUP, "cannot probe %s: " TEXT_COPY_REASON "; run it without that",
+                              program->name, copier)
+                  : 0;
+}
+
 int program_of_command(const char *path, pid_t pid, struct program *program)
 {
     char *interpreter;
@@ -67,7 +75,8 @@ int program_of_command(const char *path, pid_t pid, struct program *program)
     }
     if (shadow_stack_in_tunables(getenv("GLIBC_TUNABLES")))
         return refuse_shadow_stack(program);
-    return open_binary(program->name, program);
+    return refuse_text_copy(program, text_copier_in_process(getpid()))
+               ?: open_binary(program->name, program);
 }
 
 int program_of_process(pid_t pid, struct program *program)
@@ -94,7 +103,7 @@ int program_of_process(pid_t pid, struct program *program)
         return log_error(EINVAL, "cannot attach to %d: it is one thread of a process; give -p %ld",
                          pid, process);
     return shadow_stack_in_status(status.data) ? refuse_shadow_stack(program)
-                                               : open_binary(link, program);
+                                               : refuse_text_copy(program, text_copier_in_process(pid)) ?: open_binary(link, program);
 }
 
 int program_of_handle(int handle, const char *name, pid_t pid, struct program *program)

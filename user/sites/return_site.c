@@ -1,10 +1,21 @@
 #include "sites/return_site.h"
 
+#include "arch/frame_shape.h"
+
 /* The instructions passed add to the call's time. */
 #define SLIDE_MAX 32
 
+/* Deeper than any epilogue releases. */
+#define SOME_DEPTH (1 << 29)
+
+static bool can_pass(const struct instruction *instruction, bool keeps_result)
+{
+    return instruction_is_passable(instruction) &&
+           !(keeps_result && (instruction_effects(instruction) & (EFFECT_RESULT | EFFECT_MEMORY)));
+}
+
 bool return_site_find(const struct code_function *function, uint64_t return_address,
-                      struct return_site *site)
+                      bool keeps_result, struct return_site *site)
 {
     const struct code_span *span = &function->span;
     bool shared = function->jumps_anywhere || (code_marks(span, return_address) & MARK_ENTERED);
@@ -22,9 +33,60 @@ bool return_site_find(const struct code_function *function, uint64_t return_addr
             found = true;
         }
         at += instruction.length;
-        if (emulated || !instruction_is_passable(&instruction) ||
+        if (emulated || !can_pass(&instruction, keeps_result) ||
             (code_marks(span, at) & MARK_ENTERED))
             break;
+    }
+    return found;
+}
+
+static bool decode_previous(const struct code_span *span, uint64_t address,
+                            struct instruction *previous)
+{
+    while (address-- > span->start)
+        if (code_marks(span, address) & MARK_INSTRUCTION)
+            return code_decode(span, address, previous);
+    return false;
+}
+
+static bool is_canary_branch(const struct code_span *span, const struct instruction *branch)
+{
+    struct instruction test;
+
+    return branch->flow == FLOW_BRANCH && branch->target > branch->address &&
+           decode_previous(span, branch->address, &test) && instruction_checks_canary(&test) &&
+           !(code_marks(span, branch->address) & MARK_ENTERED);
+}
+
+bool return_site_before(const struct code_function *function, uint64_t address, bool keeps_result,
+                        struct return_site *site, uint32_t *frame_bytes)
+{
+    const struct code_span *span = &function->span;
+    struct instruction instruction;
+    int32_t released = 0;
+
+    if (!code_decode(span, address, &instruction))
+        return false;
+
+    bool found = instruction.probing != PROBING_UNSAFE;
+    *site = (struct return_site){address, .stepped = true};
+    *frame_bytes = 0;
+    for (int passed = 0; passed < SLIDE_MAX && !function->jumps_anywhere; passed++) {
+        struct frame_shape shape = {.sp_depth = SOME_DEPTH};
+
+        if ((code_marks(span, instruction.address) & MARK_ENTERED) ||
+            !decode_previous(span, instruction.address, &instruction) ||
+            !(can_pass(&instruction, keeps_result) || is_canary_branch(span, &instruction)))
+            break;
+        shape_follow(&shape, &instruction);
+        released += SOME_DEPTH - shape.sp_depth;
+        if (!shape.sp_depth || released < 0 || released >= SOME_DEPTH)
+            break;
+        if (instruction.probing == PROBING_EMULATED) {
+            *site = (struct return_site){instruction.address};
+            *frame_bytes = released;
+            return true;
+        }
     }
     return found;
 }

@@ -16,15 +16,21 @@ static int compare_names(const void *left, const void *right)
     return strcmp(((const struct call_row *)left)->name, ((const struct call_row *)right)->name);
 }
 
-static struct call_row *row_named(struct call_summary *summary, const char *name)
+struct call_row *call_summary_find(const struct call_summary *summary, const char *name)
 {
     struct call_row **found =
         tfind(&(struct call_row){.name = name}, &summary->rows_by_name, compare_names);
 
-    if (found)
-        return *found;
+    return found ? *found : NULL;
+}
 
-    struct call_row *row = NEW(struct call_row);
+static struct call_row *row_named(struct call_summary *summary, const char *name)
+{
+    struct call_row *row = call_summary_find(summary, name);
+
+    if (row)
+        return row;
+    row = NEW(struct call_row);
     row->name = alloc_string(name);
     if (!tsearch(row, &summary->rows_by_name, compare_names))
         alloc_failed();
@@ -63,7 +69,7 @@ void call_summary_add(struct call_summary *summary, const char *name,
     struct call_row *row = row_named(summary, name);
     add_to_row(row, record);
     add_to_row(&summary->total, record);
-    if (summary->keeps_histograms) {
+    if (summary->keeps_histograms && !(record->header.flags & SUMMARY_UNTIMED)) {
         add_to_histogram(row, &record->totals);
         add_to_histogram(&summary->total, &record->totals);
     }
@@ -77,7 +83,7 @@ uint64_t call_row_percentile_ns(const struct call_row *row, unsigned percent)
         const struct latency_sum *bucket = &row->histogram[i];
 
         calls += bucket->calls;
-        if (bucket->calls && calls * 100 >= row->totals.calls * percent)
+        if (bucket->calls && calls * 100 >= (row->totals.calls - row->untimed) * percent)
             return bucket->total_ns / bucket->calls;
     }
     return 0;

@@ -36,6 +36,8 @@ enum call_order {
 /* Copies the name. A record of no calls makes no row. */
 void call_summary_add(struct call_summary *summary, const char *name,
                       const struct summary_record *record);
+/* NULL if there is none. */
+struct call_row *call_summary_find(const struct call_summary *summary, const char *name);
 void call_summary_sort(struct call_summary *summary, enum call_order order);
 void call_summary_free(struct call_summary *summary);
 

@@ -17,6 +17,12 @@
 
 /* A bit for each of rbx, rsp, rbp and r12 to r15. */
 #define PRESERVED_BY_CALLS 0xf038
+/* rax, rcx, rdx, rbx, rsi, rdi and r8 to r11; and rax and rdx. */
+#define HOLD_ARGUMENTS 0x0fcf
+#define HOLD_RESULT 0x0005
+#define VECTOR_ARGUMENTS 8
+#define VECTOR_RESULTS 2
+#define CANARY_OFFSET 0x28
 
 static const ZydisDecoder *decoder(void)
 {
@@ -110,14 +116,24 @@ static enum probing probing_of(const ZydisDecodedInstruction *raw)
     case ZYDIS_MNEMONIC_AND:
     case ZYDIS_MNEMONIC_CALL:
     case ZYDIS_MNEMONIC_CMP:
+    case ZYDIS_MNEMONIC_DEC:
     case ZYDIS_MNEMONIC_ENDBR64:
+    case ZYDIS_MNEMONIC_IMUL:
+    case ZYDIS_MNEMONIC_INC:
     case ZYDIS_MNEMONIC_JMP:
     case ZYDIS_MNEMONIC_LEA:
     case ZYDIS_MNEMONIC_LEAVE:
+    case ZYDIS_MNEMONIC_MOVSX:
     case ZYDIS_MNEMONIC_MOVSXD:
+    case ZYDIS_MNEMONIC_MOVZX:
+    case ZYDIS_MNEMONIC_NEG:
+    case ZYDIS_MNEMONIC_NOT:
     case ZYDIS_MNEMONIC_OR:
     case ZYDIS_MNEMONIC_POP:
     case ZYDIS_MNEMONIC_RET:
+    case ZYDIS_MNEMONIC_SAR:
+    case ZYDIS_MNEMONIC_SHL:
+    case ZYDIS_MNEMONIC_SHR:
     case ZYDIS_MNEMONIC_SUB:
     case ZYDIS_MNEMONIC_TEST:
     case ZYDIS_MNEMONIC_XOR:
@@ -203,18 +219,69 @@ static bool releases_stack(const ZydisDecodedInstruction *raw)
            (raw->mnemonic == ZYDIS_MNEMONIC_ADD && raw->raw.imm[0].value.s > 0);
 }
 
+static bool is_brief(const ZydisDecodedInstruction *raw)
+{
+    ZydisInstructionCategory category = raw->meta.category;
+
+    return category != ZYDIS_CATEGORY_SYSCALL && category != ZYDIS_CATEGORY_INTERRUPT &&
+           category != ZYDIS_CATEGORY_STRINGOP;
+}
+
 bool instruction_is_passable(const struct instruction *instruction)
 {
     struct with_operands full;
 
-    if (instruction->flow != FLOW_NEXT || !decode_operands(instruction, &full))
-        return false;
+    return instruction->flow == FLOW_NEXT && decode_operands(instruction, &full) &&
+           is_brief(&full.raw) &&
+           (releases_stack(&full.raw) || !writes_register(&full, ZYDIS_REGISTER_RSP));
+}
 
-    ZydisInstructionCategory category = full.raw.meta.category;
-    if (category == ZYDIS_CATEGORY_SYSCALL || category == ZYDIS_CATEGORY_INTERRUPT ||
-        category == ZYDIS_CATEGORY_STRINGOP)
-        return false;
-    return releases_stack(&full.raw) || !writes_register(&full, ZYDIS_REGISTER_RSP);
+static unsigned effects_of_writing(const ZydisDecodedOperand *operand)
+{
+    if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY) {
+        bool is_local = operand->mem.base == ZYDIS_REGISTER_RSP ||
+                        (operand->mem.base == ZYDIS_REGISTER_RBP && operand->mem.disp.value < 0);
+
+        return is_local && !operand->mem.index ? 0 : EFFECT_MEMORY;
+    }
+
+    ZydisRegister reg =
+        ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, operand->reg.value);
+    unsigned number = (uint8_t)ZydisRegisterGetId(reg);
+    switch (ZydisRegisterGetClass(reg)) {
+    case ZYDIS_REGCLASS_GPR64:
+        return (HOLD_ARGUMENTS >> number & 1 ? EFFECT_ARGUMENTS : 0) |
+               (HOLD_RESULT >> number & 1 ? EFFECT_RESULT : 0);
+    case ZYDIS_REGCLASS_ZMM:
+        return (number < VECTOR_ARGUMENTS ? EFFECT_ARGUMENTS : 0) |
+               (number < VECTOR_RESULTS ? EFFECT_RESULT : 0);
+    default:
+        return 0;
+    }
+}
+
+unsigned instruction_effects(const struct instruction *instruction)
+{
+    struct with_operands full;
+    unsigned effects = 0;
+
+    if (instruction->flow != FLOW_NEXT || !decode_operands(instruction, &full) ||
+        !is_brief(&full.raw))
+        return EFFECT_ANYTHING;
+    for (size_t i = 0; i < full.raw.operand_count; i++)
+        if (full.operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+            effects |= effects_of_writing(&full.operands[i]);
+    return effects;
+}
+
+bool instruction_checks_canary(const struct instruction *instruction)
+{
+    struct with_operands full;
+
+    return decode_operands(instruction, &full) &&
+           (full.raw.mnemonic == ZYDIS_MNEMONIC_SUB || full.raw.mnemonic == ZYDIS_MNEMONIC_XOR) &&
+           (full.raw.attributes & ZYDIS_ATTRIB_HAS_SEGMENT_FS) &&
+           full.raw.raw.disp.value == CANARY_OFFSET;
 }
 
 bool instruction_overwrites(const struct instruction *instruction, uint8_t reg)

@@ -1,0 +1,9 @@
+/* The sites for a request's places: the entries of functions, and the ways that they return. */
+#pragma once
+
+#include "sites/code_map.h"
+#include "sites/plan.h"
+
+/* Adds to `sites`, in no order and perhaps several for an instruction, and to `unseen`. */
+void places_plan(const struct binary *binary, const struct code_map *code,
+                 const struct site_request *request, struct site_plan *plan);
