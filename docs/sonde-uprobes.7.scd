@@ -23,13 +23,41 @@ instruction, and no instruction refers to it as data.
 
 A program that checksums its own code, or maps its own file to read it, will see
 the breakpoints. One that runs a copy of its code, as some servers do to get
-huge pages, would die of SIGTRAP: do not probe it. Nor overwrite a probed file
-in place while the target may load it again; give the new file its name by
-*mv*.
+huge pages, would die of SIGTRAP. sonde refuses those that it can recognise from
+their arguments, environment or symbols: libhugetlbfs with *HUGETLB_ELFMAP*,
+liblppreload, node's *--use-largepages*, PHP's *opcache.huge_code_pages* given
+with *-d*, and BOLT's *--hugify*. It also leaves V8's builtins without probes.
+These checks have not been run on the programs that they name. sonde cannot see
+a setting in a configuration file, or a server's own copying: do not probe those.
+
+Do not overwrite a probed file in place while the target may load it again; give
+the new file its name by *mv*.
 
 A program with a hardware shadow stack is refused, since a probed call could
 kill it. Before a program has started, sonde can tell only from
 *GLIBC_TUNABLES*. This has not been run on a processor with shadow stacks.
+
+# ENTRIES AND RETURNS
+
+The probe for a function's entry moves along its first basic block to an
+instruction that the kernel emulates. It stops before any point that a jump
+leads to and, if arguments are wanted, before they change. The instructions
+passed, at most 32, are left out of the call's time, and a call that faults in
+them is not seen. A function whose first instruction is the head of a loop gets
+no probe and is reported as _call-sites_, as is any that cannot be probed.
+
+If a function has at most 32 callers and nothing holds its address, its return
+can be seen in them. Otherwise probes go at or just before its return
+instructions, and those of its cold parts and of the functions that it jumps to.
+A tail call into another binary or through a pointer then goes untimed.
+
+An IFUNC such as *strlen* is probed in each implementation that its resolver can
+pick. Where two share one, as *memcpy* and *memmove* do in glibc, the calls of
+both count under one name; if both were chosen, the other is reported. *time*
+and *gettimeofday* run in the vDSO, and are reported too.
+
+A Go function counts once even if it starts over to grow its stack. A call goes
+untimed if its stack moves, or its goroutine changes threads, before it returns.
 
 # FOLLOWING
 

@@ -13,6 +13,7 @@
 #include "probe/link_closer.h"
 #include "probe/tracker.h"
 #include "procs/snapshot.h"
+#include "sites/text_copy.h"
 
 /* After this long at one go, the client gets a turn to drain its ring. */
 #define TURN_NS (10 * NS_PER_MS)
@@ -171,10 +172,11 @@ void follow_scan(struct placer *placer, struct placed_process *process)
 
 static void check_safety(struct placer *placer, struct placed_process *process)
 {
-    process->is_unsafe = process_has_shadow_stack(process->pid);
+    process->is_unsafe =
+        process_has_shadow_stack(process->pid) || text_copier_in_process(process->pid);
     if (!process->is_unsafe)
         return;
-    log_debug("%d has a shadow stack, so it gets no probes", process->pid);
+    log_debug("%d has a shadow stack or copies its code, so it gets no probes", process->pid);
     detach_all(placer, process);
     placer->globals.site_control->has_stray_children = true;
 }

@@ -26,7 +26,7 @@ struct placed_process {
     bool is_held;           /* a launched command, before its first exec */
     bool is_watched;        /* events tell of its mappings */
     bool maps_program_next; /* it has begun an exec */
-    bool is_unsafe;         /* it has a shadow stack */
+    bool is_unsafe;         /* it has a shadow stack, or copies its code */
     bool is_crowded_out;
     bool was_seen_ended;
 };
