@@ -16,6 +16,9 @@ sonde - trace and profile running programs with eBPF
 *ltrace*
 	Count library calls: *sonde-ltrace*(1).
 
+*calls*
+	Print a flat profile and a call graph with exact counts: *sonde-calls*(1).
+
 *record*, *report*
 	Sample where the CPU time goes, and read the recording: *sonde-record*(1),
 	*sonde-report*(1).

@@ -17,6 +17,7 @@ static const struct command {
 } commands[] = {
     {"strace", cmd_strace, "Trace or count system calls", true},
     {"ltrace", cmd_ltrace, "Count library calls", true},
+    {"calls", cmd_calls, "Print a flat profile and a call graph with exact counts"},
     {"record", cmd_record, "Sample where the CPU time goes, into a recording"},
     {"report", cmd_report, "Print a recording as a table or as folded stacks"},
     {"doctor", cmd_doctor, "List what this machine supports, and the remedy for what it lacks"},

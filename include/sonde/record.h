@@ -28,6 +28,12 @@ enum record_kind {
     RECORD_SYSCALL_SUMMARY = 32,
     RECORD_FUNCTION_SUMMARY = 33,
 
+    /* Call graphs: sonde/arc_record.h */
+    RECORD_ARC_HIT = 34,
+    RECORD_RAW_ARC = 35,
+    RECORD_ARC = 36,
+    RECORD_ARC_CALLS = 37,
+
     RECORD_END = 48, /* a bare header, the last in a recording that was not cut short */
 
     /* Profiles, up to 79: sonde/profile_record.h */

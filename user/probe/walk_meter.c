@@ -23,7 +23,7 @@ static void add_cost(struct cost_source *source, struct cost_sums *sums)
 static void advise(struct cost_source *source, struct strbuf *out)
 {
     if (CONTAINER_OF(source, struct walk_meter, source)->follow_interrupts)
-        strbuf_printf(out, "; a lower -F costs less");
+        strbuf_printf(out, "; a lower sampling rate costs less");
 }
 
 int walk_meter_open(struct walk_meter *meter)

@@ -3,6 +3,7 @@
 #include "base/cursor.h"
 #include "base/macros.h"
 #include "record/format.h"
+#include "sonde/arc_record.h"
 #include "sonde/profile_record.h"
 #include "sonde/syscall_record.h"
 #include "sonde/thread_time.h"
@@ -126,6 +127,13 @@ bool record_check(const void *bytes, size_t size)
     case RECORD_THREAD_BEGAN:
     case RECORD_THREAD_ENDED:
         return size >= sizeof(struct thread_record);
+    case RECORD_ARC_HIT:
+        return size >= sizeof(struct arc_hit_record);
+    case RECORD_RAW_ARC:
+    case RECORD_ARC:
+        return size >= sizeof(struct arc_record);
+    case RECORD_ARC_CALLS:
+        return size >= sizeof(struct arc_calls_record);
     case RECORD_SYSCALL_SUMMARY:
         return size >= sizeof(struct summary_record);
     case RECORD_FUNCTION_SUMMARY:
