@@ -3,6 +3,7 @@
 
 #include "base/intern.h"
 #include "decode/library/prototype.h"
+#include "sonde/value_location.h"
 
 #define MAX_PARAMETERS 32
 #define MAX_LENS_DEPTH 16
@@ -103,7 +104,8 @@ struct prototype {
 struct prototype_name {
     const struct prototype *prototype;
     const struct lens *alias;
-    const char *builtin; /* its line, which is parsed when it is first needed */
+    const char *builtin;             /* its line, which is parsed when it is first needed */
+    struct described_binary *binary; /* if the name is a path */
 };
 
 struct prototypes {
@@ -133,6 +135,13 @@ extern const char *const libc_prototypes[];
 
 /* Sets where each parameter is, by the architecture's calling convention. */
 void arch_place_parameters(struct prototype *prototype);
+/* The word of a call that is at this location at the function's entry, or NO_WORD. */
+unsigned arch_word_at(const struct value_location *location);
+
+/* NULL if the binary's debug information does not describe one function of that name. Logs. */
+const struct prototype *prototypes_from_dwarf(struct prototypes *set, const char *name,
+                                              const char *path);
+void described_binary_free(struct described_binary *described);
 
 /* Whether what it points to means something only once the call has returned. */
 static inline bool parameter_is_output(const struct parameter *parameter)

@@ -8,6 +8,8 @@
 #include "base/cursor.h"
 #include "decode/library/lens.h"
 
+/* NOLINTBEGIN(misc-no-recursion): MAX_LENS_DEPTH bounds it */
+
 struct parser {
     struct prototypes *set;
     struct cursor rest;
@@ -336,7 +338,10 @@ static const struct lens *parse_base(struct parser *parser)
     if (alias && !parser->set->ignores_aliases)
         return alias;
     return lens_named(word.text, word.length)
-               ?: fail(parser, word.length ? "unknown type" : "expected a type");
+               ?: fail(parser,
+                       word.length
+                           ? "unknown type (letter case counts, and a typedef must come first)"
+                           : "expected a type");
 }
 
 static const struct lens *parse_lens(struct parser *parser)
@@ -453,3 +458,5 @@ const char *prototypes_parse_line(struct prototypes *set, const char *line, size
         parse_prototype(&parser);
     return parser.error;
 }
+
+/* NOLINTEND(misc-no-recursion) */

@@ -62,6 +62,8 @@ void prototypes_free(struct prototypes *set)
         return;
     ARRAY_FOREACH (allocation, &set->allocations)
         free(*allocation);
+    ARRAY_FOREACH (entry, &set->by_name)
+        described_binary_free(entry->binary);
     ARRAY_FREE(&set->allocations);
     ARRAY_FREE(&set->by_name);
     intern_free(&set->names);
@@ -156,7 +158,9 @@ static const struct prototype *find_declared(struct prototypes *set, const char 
 
 const struct prototype *prototypes_find(struct prototypes *set, const char *name, const char *path)
 {
-    size_t length = strcspn(name, "@");
+    const struct prototype *found = find_declared(set, name, strcspn(name, "@"));
 
-    return find_declared(set, name, length) ?: set->unknown;
+    if (!found && path)
+        found = prototypes_from_dwarf(set, name, path);
+    return found ?: set->unknown;
 }

@@ -3,6 +3,8 @@
 
 #include "decode/describe.h"
 
+/* NOLINTBEGIN(misc-no-recursion): MAX_SHOWN_DEPTH bounds it */
+
 #define MAX_VALUES 65536
 #define MAX_SHOWN_DEPTH 12
 #define UNKNOWN_LENGTH UINT64_MAX
@@ -359,3 +361,5 @@ bool prototype_failed(const struct prototype *prototype, uint64_t result)
 {
     return !prototype->may_only_end && wrote_nothing(prototype, result);
 }
+
+/* NOLINTEND(misc-no-recursion) */

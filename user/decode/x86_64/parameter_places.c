@@ -1,6 +1,8 @@
 /* Where the System V ABI for x86-64 puts each parameter of a function. */
 #include "decode/library/lens.h"
 
+/* NOLINTBEGIN(misc-no-recursion): MAX_LENS_DEPTH bounds it */
+
 #define WORD sizeof(uint64_t)
 #define MOST_IN_REGISTERS (2 * WORD)
 
@@ -71,3 +73,22 @@ void arch_place_parameters(struct prototype *prototype)
     for (size_t i = 0; i < prototype->count; i++)
         place(&prototype->parameters[i], &prototype->variadic);
 }
+
+unsigned arch_word_at(const struct value_location *location)
+{
+    /* rdi, rsi, rdx, rcx, r8 and r9, by their numbers in an instruction. */
+    static const uint8_t registers[CALL_REGISTERS] = {7, 6, 2, 1, 8, 9};
+    const uint8_t *found = memchr(registers, location->reg, sizeof(registers));
+    uint64_t past_return_address = location->offset - WORD;
+
+    if (location->scale || location->shift || location->addends[0])
+        return NO_WORD;
+    if (location->base == VALUE_REGISTER && found && !location->loads && !location->offset)
+        return found - registers;
+    if (location->base == VALUE_STACK && location->loads == 1 && past_return_address % WORD == 0 &&
+        past_return_address / WORD < CALL_STACK_WORDS)
+        return CALL_REGISTERS + past_return_address / WORD;
+    return NO_WORD;
+}
+
+/* NOLINTEND(misc-no-recursion) */
