@@ -3,8 +3,10 @@
 Busy targets run until sonde has reacted, so a slow machine only makes a test take longer.
 """
 
+import json
 import os
 import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -55,7 +57,8 @@ def test_one_warning_and_the_run_goes_on(command, target):
 
 
 @pytest.mark.parametrize("command", [["strace"], ["strace", "-k"], ["strace", "-c"],
-                                     ["ltrace", "-c"], ["record"], ["record", "--off-cpu"]],
+                                     ["ltrace"], ["ltrace", "-c"], ["record"],
+                                     ["record", "--off-cpu"]],
                          ids=" ".join)
 def test_a_launched_command_runs_on_without_probes(command):
     with running(*command, "-o", "out", *ANY_COST, *UNTIL_TOLD) as tracer:
@@ -78,6 +81,21 @@ def test_an_attached_process_is_left_running():
         assert busy.poll() is None
     assert re.search(r"detaching: .* cost, .*(malloc|free|snprintf|str)", result.stderr)
     assert "strtol" in Path("out").read_text()
+
+
+@pytest.mark.parametrize("command, costly, kept", [
+    (["ltrace", "-c"], "labs", "strtol"),
+    (["ltrace", "-c", "-L", "-x", "entered+main"], "entered", "main"),
+    (["calls"], "entered", "main"),
+])
+def test_the_advice_leaves_out_what_costs_most(command, costly, kept):
+    with started(program("entry_loop"), FOREVER, 1) as busy:
+        notice = sonde(*command, "-o", "out", *ANY_COST, "-p", busy.pid).stderr
+    flags = shlex.split(re.search(r"cost, use ([^;\n]*)", notice)[1])
+    without_filter = command[:command.index("-x")] if "-x" in command else command
+    sonde(*without_filter, *flags, "--json", "-o", "out", program("entry_loop"), 10, 1)
+    names = {json.loads(line).get("name") for line in Path("out").read_text().splitlines()}
+    assert kept in names and costly not in names
 
 
 def test_duration_still_ends_the_command():
