@@ -68,6 +68,7 @@ static int choose(struct placer_client *client, struct probed_file *file)
             !entry_matches(function, &choice->excluded))
             ARRAY_PUSH(&file->request.places,
                        function_place(function, function->name, PLACE_ENTRY, false));
+    file->request.leave_out_places.flag = "--exclude";
     counter->chosen += file->request.places.count;
     return 0;
 }
