@@ -17,10 +17,14 @@
 #define CALL_STACK_ADDRESS 0
 
 #define CALL_STEPS 8
-#define CALL_PIECE_BYTES 4096 /* the most that one pointer yields */
+/*
+ * Newer kernels refuse task storage of more than 8 KiB with ENOMEM, so a capture leaves more than
+ * half of that for the rest of a thread's state.
+ */
+#define CALL_PIECE_BYTES 1024 /* the most that one pointer yields */
 #define CALL_FORMAT_BYTES 1024
 /* A capture is made only while no more than this is used. */
-#define CALL_STREAM_ROOM 3072
+#define CALL_STREAM_ROOM 2048
 #define CALL_STREAM_BYTES                                                                          \
     (CALL_STREAM_ROOM + CALL_PIECE_BYTES + RECORD_ALIGNMENT + sizeof(struct capture_trailer))
 
