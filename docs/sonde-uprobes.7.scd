@@ -27,7 +27,7 @@ huge pages, would die of SIGTRAP. sonde refuses those that it can recognise from
 their arguments, environment or symbols: libhugetlbfs with *HUGETLB_ELFMAP*,
 liblppreload, node's *--use-largepages*, PHP's *opcache.huge_code_pages* given
 with *-d*, and BOLT's *--hugify*. It also leaves V8's builtins without probes.
-These checks have not been run on the programs that they name. sonde cannot see
+Of these programs, only node has been run under sonde. sonde cannot see
 a setting in a configuration file, or a server's own copying: do not probe those.
 
 Do not overwrite a probed file in place while the target may load it again; give
