@@ -101,7 +101,7 @@ or by a connection that a carrier opened, as in *| nc localhost*.
 idle time. A command beside another target says how long to sample. For *--comm*
 it takes the processes that match at the start, and their children.
 
-*ltrace* takes the processes that fit at the start, and refuses *--all*.
+*ltrace* and *calls* take the processes that fit at the start, and refuse *--all*.
 
 # OPTIONS
 

@@ -93,7 +93,7 @@ int main(int argc, char **argv)
 {
     const char *mode = argc > 1 ? argv[1] : "";
     void (*volatile pointer)(void) = jumps;
-    pthread_t threads[THREADS];
+    pthread_t threads[THREADS] = {0};
 
     if (strcmp(mode, "wait") == 0 && getchar() == EOF)
         return 1;
