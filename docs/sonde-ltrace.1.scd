@@ -2,32 +2,60 @@ sonde-ltrace(1)
 
 # NAME
 
-sonde-ltrace - count the calls that a program makes into shared libraries
+sonde-ltrace - trace or count the calls that a program makes into shared libraries
 
 # SYNOPSIS
 
-*sonde ltrace -c* [_OPTION_...] _COMMAND_ [_ARG_...]
+*sonde ltrace* [_OPTION_...] _COMMAND_ [_ARG_...]
 
-*sonde ltrace -c* [_OPTION_...] *-p* _PID_[,_PID_...]
+*sonde ltrace* [_OPTION_...] *-p* _PID_[,_PID_...]
 
 # DESCRIPTION
 
-Counts and times a program's library calls with uprobes, sums them in the
-kernel, and prints the table of *ltrace -c* on standard error. The program needs
-no rebuild and no symbols, and is never stopped. It needs root.
+Prints a line for each library call of a program, as *ltrace* does, on standard
+error. With *-c* it sums the calls in the kernel and prints a table. It uses
+uprobes, so the program needs no rebuild and no symbols. It needs root. Called
+through a link named _ltrace_, sonde acts as this command.
 
 ```
+$ sudo sonde ltrace -e 'malloc+free@MAIN' ls
+$ sudo sonde ltrace --slower-than 20ms --stacks -p 1234
 $ sudo sonde ltrace -c sort /etc/services > /dev/null
 ```
 
-The table comes when the target exits, on Ctrl-C or SIGTERM, or after
+A run ends when the target exits, on Ctrl-C or SIGTERM, or after
 *--duration*. A launched command ends with the run. An attached process goes on
 without probes, even if sonde is killed.
 
 # OPTIONS
 
 *-c*
-	Print the table. It is required, since sonde prints no line for each call.
+	Print a table at the end, and no lines. It refuses the options for lines,
+	except *-b*.
+
+*--percentiles*
+	With *-c*, add percentiles of the times to the table. JSON always has them.
+
+*-e* _FILTER_
+	Trace these calls into libraries. The default is *@MAIN*, the program's own.
+	A filter is a chain of [*+*|*-*][_SYMBOL_][*@*_LIBRARY_], each a glob or a
+	/regex/, where _LIBRARY_ is the binary that makes the call.
+
+*-x* _FILTER_
+	Also trace the entries of these functions, whoever calls them. Here
+	_LIBRARY_ is the binary that holds the function.
+
+*-l*, *--library* _GLOB_
+	Trace the entries of all functions that these libraries export.
+
+*-L*
+	Leave out the default *-e @MAIN*.
+
+*-f*
+	Follow child processes. Threads are always followed.
+
+*-V*, *--version*
+	Print the version.
 
 *-C*, *--demangle*
 	Demangle C++ names. Parameters are left out, so overloads share a row.
@@ -37,7 +65,7 @@ without probes, even if sonde is killed.
 	invoking user.
 
 *--json*
-	Write one object a line. Type "summary" has _name_, _calls_, _total_ns_,
+	Write one object a line; see *JSON*. With *-c*, type "summary" has _name_, _calls_, _total_ns_,
 	_untimed_ (the calls that have no part in _total_ns_) and _errors_, which is
 	always 0. Type "lost" has _count_ and _reason_.
 
@@ -54,7 +82,96 @@ without probes, even if sonde is killed.
 *-h*, *--help*
 	List the options.
 
-Each other flag of ltrace is refused, with the nearest alternative.
+The options *-u*, *-E*, *--tree*, *--comm*, *--cgroup*, *--unit* and
+*--container* are those of *sonde-strace*(1). *--all* and ltrace's *-D* are
+refused.
+
+# OPTIONS FOR LINES
+
+*-S*
+	Show system calls too, as *SYS\_*_name_, decoded as by *sonde strace* and in
+	each thread's true order.
+
+*-b*, *--no-signals*
+	Leave out signals.
+
+*--slower-than* _TIME_
+	Show only calls that took this long, each when it returns. The kernel drops
+	the others. A call whose return is not seen cannot be judged, and is counted
+	as a lost _durations_. The open calls of a thread share 4 KiB for strings and
+	buffers, in up to 1,024 threads; past that, pointers are shown as addresses.
+
+*-F*, *--config* _PATH_
+	Read prototypes in the syntax of *ltrace.conf*(5) from these files or
+	directories, with ":" between them.
+
+*-s* _SIZE_
+	Show this many bytes of a string: 32 by default, and at most 4,096.
+
+*-A* _COUNT_
+	Show this many elements of an array. The default is that of *-s*.
+
+*-a*, *--align* _COLUMN_
+	Align results at this column, 50 by default.
+
+*-n*, *--indent* _SPACES_
+	Indent each level of nested calls.
+
+*-i*
+	Show the address that each call returns to.
+
+*-w*, *--where* _FRAMES_, *--stacks*
+	Show this many frames of each library call's stack, or all, as *sonde strace
+	-k* does. With *--slower-than* only slow calls pay for a stack.
+
+*-t*, *-tt*, *-ttt*
+	Show the time of day, the same with microseconds, or seconds since 1970.
+
+*-r*
+	Show the time since the line before.
+
+*-T*
+	Show the time spent in each call.
+
+# LINES
+
+```
+qsort(0x7ffdebde8844, 2, 2, 0x55d86fa1b219 <unfinished ...>
+  atoi("2")                                      = 2
+<... qsort resumed> )                            = <void>
+strtoul("12345", NULL, 10)                       = ? <return not seen>
+exit(3 <no return ...>
++++ exited (status 3) +++
+```
+
+With *-e* a call is named _caller_->_f_. The entry of a library's function is
+_f_@_library_. A line begins with the thread's id under *-f*, and whenever
+several threads are traced. A call that blocks is shown within 100 ms, and its
+line is completed when it returns.
+
+"<return not seen>" marks the calls that *WHAT THE TIMES MEAN* lists as untimed.
+No probe reads a page that is not in memory. If the call itself touches the
+page, the argument is read at the return; otherwise it is shown as an address.
+If the ring buffer overflows, a "--- lost" line gives the count in that place.
+
+# JSON
+
+Every event has _type_, _time_, _pid_ and _tid_. Types "syscall", "blocked",
+"signal", "exit", "superseded" and "lost" are those of *sonde-strace*(1).
+
+_call_
+	One for each call, when it ends: _name_, _depth_, _args_, _ret_, _error_,
+	_duration_ns_, and _caller_ or _module_, the binary that made the call or
+	holds the function. _error_ is "unknown" if the result means a failure,
+	since errno is not read, and otherwise null. With _return_unseen_, _ret_ and
+	_duration_ns_ are null. _args_ is null in a child that returns from its
+	parent's call. _unreadable_ marks a call past the limit of *--slower-than*.
+
+_unfinished_
+	The start of a call that blocks, or during which something else happens.
+
+_exec_
+	The process runs a new program.
 
 # WHAT IS COUNTED
 

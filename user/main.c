@@ -16,7 +16,7 @@ static const struct command {
     bool answers_to_link; /* a link of this name to the binary runs the command */
 } commands[] = {
     {"strace", cmd_strace, "Trace or count system calls", true},
-    {"ltrace", cmd_ltrace, "Count library calls", true},
+    {"ltrace", cmd_ltrace, "Trace or count library calls", true},
     {"calls", cmd_calls, "Print a flat profile and a call graph with exact counts"},
     {"record", cmd_record, "Sample where the CPU time goes, into a recording"},
     {"report", cmd_report, "Print a recording as a table or as folded stacks"},

@@ -49,8 +49,10 @@ __noinline int copy_call_string(struct call_capture *capture, __u64 limit)
     /* One byte more than the limit tells whether there is more. */
     long length =
         bpf_probe_read_user_str(capture->stream + used, limit + 2, (const void *)capture->address);
-    if (length < 0)
+    if (length < 0) {
+        capture->missed_steps |= capture->step_bit;
         return 0;
+    }
     /* The count includes the terminator, except that Linux 6.1 gives 0 for an empty string. */
     length -= length > 0;
 
@@ -67,8 +69,11 @@ __noinline int copy_call_bytes(struct call_capture *capture, __u64 size)
     __u64 used = capture->used;
     barrier_var(used);
     barrier_var(size);
-    if (used <= CALL_STREAM_ROOM && size && size <= CALL_PIECE_BYTES &&
-        !bpf_probe_read_user(capture->stream + used, size, (const void *)capture->address))
+    if (used > CALL_STREAM_ROOM || !size || size > CALL_PIECE_BYTES)
+        return 0;
+    if (bpf_probe_read_user(capture->stream + used, size, (const void *)capture->address))
+        capture->missed_steps |= capture->step_bit;
+    else
         add_call_trailer(capture, size, CAPTURE_WHOLE, false);
     return 0;
 }
@@ -170,12 +175,14 @@ __noinline int run_call_step(struct call_capture *capture, const struct call_ste
 __noinline int run_call_steps(struct call_capture *capture, const struct call_plan *plan,
                               __u64 first, __u64 end)
 {
-    if (!plan)
+    if (!plan || !capture)
         return 0;
 #pragma clang loop unroll(disable)
-    for (__u64 i = 0; i < CALL_STEPS && i < end; i++)
+    for (__u64 i = 0; i < CALL_STEPS && i < end; i++) {
+        capture->step_bit = 1 << i;
         if (i >= first)
             run_call_step(capture, &plan->step[i]);
+    }
     return 0;
 }
 
@@ -190,6 +197,7 @@ static __always_inline void call_capture_entry(struct call_capture *capture,
     arch_read_arguments(regs, arguments);
     barrier(); /* or the six are kept on the stack */
     capture->used = 0;
+    capture->missed_steps = 0;
     if (!plan->entry_steps && !plan->stack_words)
         return;
     for (unsigned i = 0; i < CALL_REGISTERS; i++)
@@ -216,4 +224,34 @@ static __always_inline void call_capture_return(struct call_capture *capture,
     capture->words[WORD_RESULT] = result;
     capture->source = CAPTURED_AT_EXIT;
     run_call_steps(capture, plan, plan->entry_steps, plan->steps);
+}
+
+/*
+ * At the return: appends what the entry's `missed_steps` could not read. A page that nobody had
+ * touched then is present now, if the call read it. Set `capture->stack` first.
+ */
+__noinline int run_missed_call_steps(struct call_capture *capture, const struct call_plan *plan,
+                                     __u64 missed_steps)
+{
+    if (!plan)
+        return 0;
+#pragma clang loop unroll(disable)
+    for (__u64 i = 0; i < CALL_STEPS; i++)
+        if (missed_steps >> i & 1)
+            run_call_step(capture, &plan->step[i]);
+    return 0;
+}
+
+static __always_inline void call_capture_again(struct call_capture *capture,
+                                               const struct call_plan *plan, const __u64 *arguments,
+                                               __u8 missed_steps)
+{
+    for (unsigned i = 0; i < CALL_REGISTERS; i++)
+        capture->words[i] = arguments[i];
+    capture->scan = plan->variadic;
+    capture->source = CAPTURED_AT_ENTRY;
+    capture->has_stack = false;
+    if (plan->stack_words)
+        copy_call_stack(capture, plan->stack_words);
+    run_missed_call_steps(capture, plan, missed_steps);
 }

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#define SIGKILL 9
 #define SIGSTOP 19
 #define SIGTTOU 22
 #define SI_USER 0

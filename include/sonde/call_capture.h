@@ -65,8 +65,8 @@ struct format_scan {
 struct call_plan {
     __u8 stack_words;
     __u8 entry_steps;
-    __u8 steps; /* those after the entry's are for the return */
-    __u8 unused;
+    __u8 steps;                  /* those after the entry's are for the return */
+    __u8 never_returns;          /* for the probe to set and use */
     struct format_scan variadic; /* where the arguments of a format begin */
     struct call_step step[CALL_STEPS];
 };
@@ -82,7 +82,8 @@ struct call_capture {
     __u32 string_limit;
     __u8 source;
     __u8 has_stack;
-    __u16 unused;
+    __u8 step_bit;
+    __u8 missed_steps; /* the bits of those that met a page that is not in memory */
     __u64 used;
     __u8 stream[CALL_STREAM_BYTES];
 };

@@ -100,6 +100,7 @@ enum loss_reason {
     LOSS_LATE_TIME = 18,   /* microseconds for which they did */
     LOSS_FILES = 19,       /* a program or library could not be probed */
     LOSS_CROWDED_OUT = 20, /* processes past the limits of following */
+    LOSS_DURATIONS = 21,   /* of calls that a least duration could not judge */
     LOSS_REASON_COUNT,
 };
 

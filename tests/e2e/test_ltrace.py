@@ -378,9 +378,6 @@ def test_without_privilege():
     (["-c", "-p", 2**22 + 1], 1, "no such process"),
     (["-c", "-o", "missing/out", LIBRARY_CALLS], 1, "cannot write to missing/out"),
     (["-c"], 2, "nothing to observe"),
-    ([LIBRARY_CALLS], 2, "add -c"),
-    (["-cf", LIBRARY_CALLS], 2, "-f is not supported"),
-    (["-c", "--library=libc.so*", LIBRARY_CALLS], 2, "-l is not supported"),
 ])
 def test_a_mistake_gets_one_line_and_runs_nothing(arguments, status, phrase):
     result = sonde("ltrace", *arguments, status=status)
@@ -391,7 +388,7 @@ def test_a_mistake_gets_one_line_and_runs_nothing(arguments, status, phrase):
 def test_every_flag_of_ltrace_is_taken_or_refused_by_name():
     theirs = set(re.findall(r"^  (-\w)", run("ltrace", "--help").stdout, re.M))
     ours = set(re.findall(r"^  (-\w)", sonde("ltrace", "--help").stdout, re.M))
-    assert len(theirs - ours) > 10
+    assert theirs - ours == {"-D"}
     for flag in theirs - ours:
         assert_one_line(sonde("ltrace", "-c", flag, "1", status=2), f"{flag} is not supported: ")
 

@@ -14,6 +14,7 @@ struct decode_style {
     bool shallow;               /* structures and arrays are shown as addresses */
     bool raw;                   /* everything is shown in hexadecimal */
     uint8_t descriptor_details; /* of enum descriptor_detail */
+    uint32_t array_limit;       /* of ltrace -A, or 0 for the string limit */
 };
 
 struct capture {

@@ -4,6 +4,7 @@
 #include "base/macros.h"
 #include "record/format.h"
 #include "sonde/arc_record.h"
+#include "sonde/call_record.h"
 #include "sonde/profile_record.h"
 #include "sonde/syscall_record.h"
 #include "sonde/thread_time.h"
@@ -134,6 +135,12 @@ bool record_check(const void *bytes, size_t size)
         return size >= sizeof(struct arc_record);
     case RECORD_ARC_CALLS:
         return size >= sizeof(struct arc_calls_record);
+    case RECORD_CALL:
+        return size >= sizeof(struct call_record) &&
+               ((const struct call_record *)bytes)->depth <= TRACED_DEPTH_MAX;
+    case RECORD_RETURN:
+        return size >= sizeof(struct return_record) &&
+               ((const struct return_record *)bytes)->depth <= TRACED_DEPTH_MAX;
     case RECORD_SYSCALL_SUMMARY:
         return size >= sizeof(struct summary_record);
     case RECORD_FUNCTION_SUMMARY:

@@ -47,6 +47,9 @@ static const struct loss_words words[LOSS_REASON_COUNT] = {
                           "sonde probes 512 at a time, and without uprobe-multi links places 2,048 "
                           "probes in all",
                           "trace fewer processes"},
+    [LOSS_DURATIONS] = {"durations", "durations",
+                        "no return was seen, so --slower-than left these calls out",
+                        "without it they are shown"},
     [LOSS_PROCESSES] =
         {"processes", "processes",
          "this kernel drops uprobes when the main thread exits, so later calls are not counted",

@@ -100,7 +100,7 @@ static const char *chosen_name(const struct filtered_binary *binary,
     return NULL;
 }
 
-static const char *soname_of(const struct binary *binary, const char *path)
+const char *soname_of(const struct binary *binary, const char *path)
 {
     CLEANUP(imports_free) struct imports imports = {};
     const char *slash = strrchr(path, '/');

@@ -32,3 +32,6 @@ bool call_filters_need_libraries(const struct call_filters *filters);
 /* Adds to a request whose `is_program` is set. Every place wants its return. */
 void call_filters_choose(struct call_filters *filters, const struct binary *binary,
                          const char *path, struct site_request *request);
+
+/* What filters and labels call a binary: its soname, or the last part of its path. */
+const char *soname_of(const struct binary *binary, const char *path);

@@ -4,8 +4,9 @@
 uint32_t lens_limit(const struct lens *array, const struct decode_style *style)
 {
     uint32_t most = CALL_PIECE_BYTES / GREATER(array->element->size, 1);
+    uint32_t asked = array->style == SHOWN_STRING ? 0 : style->array_limit;
 
-    return LESSER(style->string_limit, most);
+    return LESSER(asked ?: style->string_limit, most);
 }
 
 struct planner {
