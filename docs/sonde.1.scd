@@ -19,6 +19,10 @@ sonde - trace and profile running programs with eBPF
 *calls*
 	Print a flat profile and a call graph with exact counts: *sonde-calls*(1).
 
+*probe*
+	Print arguments and variables at a breakpoint that never stops:
+	*sonde-probe*(1).
+
 *record*, *report*
 	Sample where the CPU time goes, and read the recording: *sonde-record*(1),
 	*sonde-report*(1).

@@ -18,6 +18,7 @@ static const struct command {
     {"strace", cmd_strace, "Trace or count system calls", true},
     {"ltrace", cmd_ltrace, "Trace or count library calls", true},
     {"calls", cmd_calls, "Print a flat profile and a call graph with exact counts"},
+    {"probe", cmd_probe, "Print arguments and variables at a breakpoint that never stops"},
     {"record", cmd_record, "Sample where the CPU time goes, into a recording"},
     {"report", cmd_report, "Print a recording as a table or as folded stacks"},
     {"doctor", cmd_doctor, "List what this machine supports, and the remedy for what it lacks"},

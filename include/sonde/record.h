@@ -24,6 +24,10 @@ enum record_kind {
     RECORD_RETURN = 23,
     RECORD_NEW_PROGRAM = 24, /* a bare header */
 
+    /* Breakpoints: sonde/breakpoint.h */
+    RECORD_HIT = 28,
+    RECORD_LATENCY = 29,
+
     /* Calls summed in the kernel: struct summary_record */
     RECORD_SYSCALL_SUMMARY = 32,
     RECORD_FUNCTION_SUMMARY = 33,
