@@ -7,7 +7,7 @@
 
 #define RING_BYTES (16 << 20) /* the syscall probe's, which may share it */
 #define OPEN_CALLS_MAX TRACED_DEPTH_MAX
-#define KEPT_BYTES 4096
+#define KEPT_BYTES CALL_STREAM_ROOM
 #define SCRATCH_SLOTS 256
 #define SCRATCH_SLOTS_PER_CPU 4
 #define SCRATCH_ATTEMPTS 64

@@ -98,7 +98,7 @@ refused.
 *--slower-than* _TIME_
 	Show only calls that took this long, each when it returns. The kernel drops
 	the others. A call whose return is not seen cannot be judged, and is counted
-	as a lost _durations_. The open calls of a thread share 4 KiB for strings and
+	as a lost _durations_. The open calls of a thread share 2 KiB for strings and
 	buffers, in up to 1,024 threads; past that, pointers are shown as addresses.
 
 *-F*, *--config* _PATH_
@@ -106,7 +106,7 @@ refused.
 	directories, with ":" between them.
 
 *-s* _SIZE_
-	Show this many bytes of a string: 32 by default, and at most 4,096.
+	Show this many bytes of a string: 32 by default, and at most 1,024.
 
 *-A* _COUNT_
 	Show this many elements of an array. The default is that of *-s*.
