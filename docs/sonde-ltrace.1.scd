@@ -121,8 +121,8 @@ refused.
 	Show the address that each call returns to.
 
 *-w*, *--where* _FRAMES_, *--stacks*
-	Show this many frames of each library call's stack, or all, as *sonde strace
-	-k* does. With *--slower-than* only slow calls pay for a stack.
+	Show this many frames of each library call's stack, or all, as
+	*sonde strace -k* does. With *--slower-than* only slow calls pay for a stack.
 
 *-t*, *-tt*, *-ttt*
 	Show the time of day, the same with microseconds, or seconds since 1970.
@@ -153,6 +153,42 @@ line is completed when it returns.
 No probe reads a page that is not in memory. If the call itself touches the
 page, the argument is read at the return; otherwise it is shown as an address.
 If the ring buffer overflows, a "--- lost" line gives the count in that place.
+
+# PROTOTYPES
+
+A function's prototype says how its arguments and result are shown. The first
+of these that has one is used:
+
+. The files given with *-F*, of which the last wins. A directory stands for its
+  files that end in *.conf*. No file is read unless it is named.
+. The built-in prototypes, for about 400 functions of the C library.
+. For a function traced with *-x*, its binary's DWARF. This gives numbers,
+  enums, strings and addresses. A structure passed by value is *?*.
+
+Any other function is shown with four numbers, whatever it takes.
+
+A file has the syntax of *ltrace.conf*(5), and an error names its line:
+
+```
+typedef item = struct(int, string);
+int fill(item*, +array(int, retval)*, hex(int));
+```
+
+What an argument points to is copied at the call, or at the return if it is
+marked with *+*. A *format* is followed by the values that it converts.
+
+|[ *Shown as*
+:[ *Meaning*
+|  *?*
+:  Not read: in a floating-point register, or past 16 words of the stack
+|  *...*
+:  There was more, such as a format's numbered arguments
+|  an address
+:  The memory was not in RAM, not readable, or past a limit
+
+One pointer yields 1024 bytes at most, whatever *-s* is. A call follows 8 pointers, 2 deep,
+besides a format's strings, and no further one once it has copied 2 KiB.
+Pointers within arrays, and those whose length is *elt*_N_, are not followed.
 
 # JSON
 
