@@ -183,7 +183,7 @@ def test_a_link_named_ltrace():
 
 
 @pytest.mark.parametrize("flags, phrase", [
-    ("-c -T", "-T is for lines"), ("-c -S", "sonde strace -c"), ("-w 0", "-w"), ("-e /(/", "-e"),
+    ("-c -T", "-T is for lines"), ("-c -S", "sonde strace -c"), ("-w 0", "-w"), ("-e /[/", "-e"),
     ("-c --stacks", "--stacks is for lines"), ("-D 1", "--debug"),
 ])
 def test_a_mistake_gets_one_line(flags, phrase):
