@@ -20,7 +20,7 @@ root. Every word before *--* that is not an option is a _SPEC_.
 $ sudo sonde probe scale --if 'size > 4096' -- ./prog
 15:44:12.453476    4130 scale(count=2, size=8192, label="even")
 $ sudo sonde probe prog.c:40 --print i,total -p 4130
-$ sudo sonde probe usdt:python:function__entry -- python3 app.py
+$ sudo sonde probe usdt:python:function__return -- python3 app.py
 $ sudo sonde probe --hist sqlite3_step -p 4130
 ```
 
@@ -42,7 +42,8 @@ _FILE_:_FUNCTION_, _FILE_:_LINE_
 
 *usdt:*[_PROVIDER_:]_NAME_
 	A static probe; both parts may be globs. The kernel raises its semaphore,
-	and lowers it when sonde ends.
+	and lowers it when sonde ends. Python 3.11 itself skips *function__entry*
+	for most calls, but not *function__return*.
 
 A _SPEC_ is looked for in the program and, if it is not there, in all its
 libraries. One that is not found is an error before anything runs. *@*_GLOB_

@@ -108,9 +108,18 @@ def test_histogram_with_a_condition():
 
 def test_usdt_with_a_semaphore_and_strings():
     Path("script.py").write_text("def greet():\n    pass\n\n\ngreet()\ngreet()\n")
-    hits = probe("usdt:python:function__entry", "-s", "200", command=[PYTHON, "-IS", "script.py"])
+    hits = probe("usdt:function__return", "-s", "200", command=[PYTHON, "-IS", "script.py"])
     assert [(Path(hit["args"][0]).name, hit["args"][2]) for hit in hits
-            if hit["args"][1] == "greet"] == [("script.py", 1)] * 2
+            if hit["args"][1] == "greet"] == [("script.py", 2)] * 2
+
+
+def test_usdt_hits_are_gdbs():
+    command = [PYTHON, "-ISc", "sum(n for n in range(3))"]
+    text = run("gdb", "-batch", "-nx", "-iex", "set debuginfod enabled off", "-ex",
+               'dprintf -probe-stap python:function__entry,"hit %s\\n",$_probe_arg1', "-ex", "run",
+               "--args", *command).stdout
+    names = [hit["args"][1] for hit in probe("usdt:python:function__entry", command=command)]
+    assert "<genexpr>" in names and names == re.findall(r"^hit (.*)$", text, re.M)
 
 
 def test_packaged_sqlite():

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "arch/operands.h"
 #include "elf/usdt.h"
 #include "sites/spec.h"
 
@@ -155,6 +156,53 @@ static void damaged_notes_stay_in_bounds(void **state)
     }
 }
 
+static void reads_operands(void **state)
+{
+    static const struct {
+        const char *text;
+        struct value_location location;
+    } cases[] = {
+        {"8@%r12", {.base = VALUE_REGISTER, .reg = 12, .size = 8}},
+        {"-4@%ebp", {.base = VALUE_REGISTER, .reg = 5, .size = 4, .flags = VALUE_SIGNED}},
+        {"1@%ch", {.base = VALUE_REGISTER, .reg = 1, .size = 1, .shift = 8}},
+        {"2@-16(%rsp)", {-16, .base = VALUE_STACK, .reg = 4, .loads = 1, .size = 2}},
+        {"8@(%rbx,%r9,4)",
+         {.base = VALUE_REGISTER, .reg = 3, .index = 9, .scale = 4, .loads = 1, .size = 8}},
+        {"4@$7", {7, .base = VALUE_CONSTANT, .size = 4}},
+        {"8@total(%rip)"},
+        {"8@%xmm0"},
+        {"8f@%rax"},
+        {"16@%rax"},
+        {"8@%r16"},
+        {"8@8(%rax"},
+        {""},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct value_location location = operand_parse(cases[i].text);
+
+        assert_memory_equal(&location, &cases[i].location, sizeof(location));
+    }
+}
+
+static void any_operand_is_refused_or_sound(void **state)
+{
+    static const char *const pieces[] = {"8@", "-4@", "%", "rax", "r", "9",
+                                         "(",  ")",   ",", "$",   "-"};
+    struct generator generator = {{8}};
+
+    for (int round = 0; round < 50000; round++) {
+        CLEANUP(strbuf_free) struct strbuf text = {};
+
+        for (size_t left = random_below(&generator, 8); left; left--)
+            strbuf_add_string(&text, pieces[random_below(&generator, COUNT_OF(pieces))]);
+
+        struct value_location location = operand_parse(strbuf_string(&text));
+        assert_true(location.base == VALUE_NOWHERE ||
+                    (location.size >= 1 && location.size <= 8 && location.reg < 16));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -164,6 +212,8 @@ int main(void)
         cmocka_unit_test(any_text_is_refused_or_complete),
         cmocka_unit_test(notes_follow_a_moved_base),
         cmocka_unit_test(damaged_notes_stay_in_bounds),
+        cmocka_unit_test(reads_operands),
+        cmocka_unit_test(any_operand_is_refused_or_sound),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
