@@ -78,6 +78,12 @@ def test_library_function(place):
     assert [hit["args"] for hit in probe(place, "--if", "arg1 == 123457")] == [[123457]]
 
 
+def test_ifunc_is_probed_where_it_can_be():
+    result = sonde("probe", "--debug", "strlen@libc", "--", PROGRAM)
+    assert result.stdout == run(PROGRAM).stdout
+    assert re.search(r"libc\.so\.6: [1-9]\d* probes", result.stderr)
+
+
 def test_address_in_a_stripped_program():
     run("strip", "-o", "stripped", PROGRAM)
     assert len(probe(f"*{address_of('scale'):#x}", command=["./stripped"])) == 5
@@ -116,10 +122,10 @@ def test_usdt_with_a_semaphore_and_strings():
 def test_usdt_hits_are_gdbs():
     command = [PYTHON, "-ISc", "sum(n for n in range(3))"]
     text = run("gdb", "-batch", "-nx", "-iex", "set debuginfod enabled off", "-ex",
-               'dprintf -probe-stap python:function__entry,"hit %s\\n",$_probe_arg1', "-ex", "run",
-               "--args", *command).stdout
+               "break -probe-stap python:function__entry", "-ex", "ignore 1 100000", "-ex", "run",
+               "-ex", "info breakpoints", "--args", *command).stdout
     names = [hit["args"][1] for hit in probe("usdt:python:function__entry", command=command)]
-    assert "<genexpr>" in names and names == re.findall(r"^hit (.*)$", text, re.M)
+    assert "<genexpr>" in names and f"already hit {len(names)} time" in text
 
 
 def test_packaged_sqlite():

@@ -72,22 +72,24 @@ static int prepare(struct placer_client *client, struct probed_file *file)
 static int check_plans(const struct breakpoint_probe *self)
 {
     const struct probed_file *file;
-    size_t places = 0, unseen = 0;
+    size_t placed = 0, unseen = 0;
     const char *example = NULL;
 
     for (size_t i = 0; (file = placer_file(self->placer, i)); i++) {
-        places += file->request.places.count;
+        ARRAY_FOREACH (planned, &file->plan.sites)
+            placed += !!(planned->site.flags & (SITE_ENTERS | SITE_REACHES));
         unseen += file->plan.unseen.count;
         example = file->plan.unseen.count ? file->plan.unseen.items[0] : example;
     }
-    if (unseen && unseen >= places)
+    if (unseen && !placed)
         return log_error(ENOEXEC,
                          "cannot probe %s: it is not the start of an instruction that is known to "
                          "be safe to probe; choose another place",
                          example);
     if (unseen)
-        log_warning("%zu of %zu places cannot be probed safely, such as %s", unseen, places,
-                    example);
+        log_warning(
+            "%zu places cannot be probed safely, such as one of %s, so their hits are not seen",
+            unseen, example);
     return 0;
 }
 
