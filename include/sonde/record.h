@@ -37,6 +37,7 @@ enum record_kind {
     RECORD_RAW_ARC = 35,
     RECORD_ARC = 36,
     RECORD_ARC_CALLS = 37,
+    RECORD_WRITE = 38, /* to a watched variable: sonde/watchpoint.h */
 
     RECORD_END = 48, /* a bare header, the last in a recording that was not cut short */
 

@@ -1,6 +1,7 @@
 #include "cmd/commands.h"
 #include "cmd/options.h"
 #include "cmd/probe_list.h"
+#include "cmd/probe_watch.h"
 #include "cmd/target_options.h"
 #include "probe/breakpoint.h"
 #include "run/run.h"
@@ -108,11 +109,6 @@ static error_t settle(struct probe_command *command)
     if (command->run.target.kind == TARGET_ALL)
         return options_reject("--all is not supported: probes are placed in one process at a "
                               "time; give -p, --comm or --cgroup");
-    ARRAY_FOREACH (sought, &set->specs)
-        if (sought->spec.kind == SPEC_WATCH)
-            return options_reject("%s: watchpoints are not supported; probe the lines that write "
-                                  "it, with --print",
-                                  sought->spec.text);
     return set->mode == SHOW_HITS ? 0 : settle_histogram(command);
 }
 
@@ -176,6 +172,8 @@ static int observe(struct probe_command *command)
     struct record_sink *sink = &command->report.sink;
     struct processes *processes = NULL;
 
+    if (probe_has_watch(&command->set))
+        return probe_watch(&command->run, &command->set, &command->report);
     if (command->set.only_lists)
         return probe_list(&command->run.target, &command->set, &command->report) ? EXIT_FAILURE : 0;
     if (target_reduce_to_pids(&command->run.target))
@@ -195,7 +193,8 @@ int cmd_probe(int argc, char **argv)
     static const struct argp parser = {
         flags, parse_flag, "SPEC... -- COMMAND [ARG...]\nSPEC... -p PID",
         "Print a line each time that a program reaches a place, and never stop it.\v"
-        "SPEC is FUNCTION (or a glob), FILE:FUNCTION, FILE:LINE, *ADDRESS or usdt:PROVIDER:NAME. "
+        "SPEC is FUNCTION (or a glob), FILE:FUNCTION, FILE:LINE, *ADDRESS, usdt:PROVIDER:NAME or "
+        "watch:VARIABLE. "
         "Add @LIBRARY to look in one library, as in malloc@libc.",
         children};
     struct probe_command command = {.run.target.follow = FOLLOW_CHILDREN,

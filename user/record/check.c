@@ -9,6 +9,7 @@
 #include "sonde/syscall_record.h"
 #include "sonde/thread_time.h"
 #include "sonde/unwind_table.h"
+#include "sonde/watchpoint.h"
 
 static bool ends_in_string(const void *bytes, size_t size, size_t fixed_size)
 {
@@ -141,6 +142,9 @@ bool record_check(const void *bytes, size_t size)
     case RECORD_RETURN:
         return size >= sizeof(struct return_record) &&
                ((const struct return_record *)bytes)->depth <= TRACED_DEPTH_MAX;
+    case RECORD_WRITE:
+        return size >= sizeof(struct write_record) &&
+               ((const struct write_record *)bytes)->number < WATCHPOINTS_MAX;
     case RECORD_SYSCALL_SUMMARY:
         return size >= sizeof(struct summary_record);
     case RECORD_FUNCTION_SUMMARY:
