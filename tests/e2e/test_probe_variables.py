@@ -32,7 +32,8 @@ def binary(request, tmp_path_factory):
 
 
 def events():
-    return [json.loads(line) for line in Path("out").read_text().splitlines()]
+    found = [json.loads(line) for line in Path("out").read_text().splitlines()]
+    return [each for each in found if each["type"] in ("hit", "write")]
 
 
 def probe(path, *words):

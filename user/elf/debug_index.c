@@ -202,15 +202,29 @@ static void add_function(void *context, Dwarf_Die *die, Dwarf_Die *function)
         add_spans(scopes->index, &scopes->unit->functions, die, 0);
 }
 
-static bool enter_inner_scope(struct debug_scopes *scopes)
+/* gcc can begin an inlined call's first statement at an instruction that it gives to the caller. */
+static bool is_entered_at(Dwarf_Die *die, uint64_t address)
+{
+    Dwarf_Addr entry;
+
+    return dwarf_tag(die) == DW_TAG_inlined_subroutine && dwarf_entrypc(die, &entry) == 0 &&
+           entry == address;
+}
+
+static bool holds(Dwarf_Die *die, uint64_t address)
+{
+    int tag = dwarf_tag(die);
+
+    return (tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) &&
+           dwarf_haspc(die, address) > 0;
+}
+
+static bool enter_inner_scope(struct debug_scopes *scopes, bool (*fits)(Dwarf_Die *, uint64_t))
 {
     Dwarf_Die die;
 
     DIE_FOREACH_CHILD (&die, &scopes->dies[scopes->count - 1]) {
-        int tag = dwarf_tag(&die);
-
-        if ((tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) &&
-            dwarf_haspc(&die, scopes->address) > 0) {
+        if (fits(&die, scopes->address)) {
             scopes->dies[scopes->count++] = die;
             return true;
         }
@@ -237,7 +251,7 @@ bool debug_scopes_at(struct debug_index *index, uint64_t address, struct debug_s
         return false;
     scopes->dies[scopes->count++] = span->die;
     scopes->entry = debug_entry_of(index, scopes->dies);
-    while (scopes->count < DEBUG_MAX_SCOPES && enter_inner_scope(scopes))
+    while (scopes->count < DEBUG_MAX_SCOPES && (enter_inner_scope(scopes, is_entered_at) || enter_inner_scope(scopes, holds)))
         continue;
     return true;
 }
