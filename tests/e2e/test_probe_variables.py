@@ -22,7 +22,8 @@ def line_of(words):
 
 
 def build(directory, command):
-    run(*command.split(), "-pthread", "-o", directory / "variables", SOURCE)
+    # Of an unrolled loop, sonde and gdb both see only the first copy.
+    run(*command.split(), "-pthread", "-fno-unroll-loops", "-o", directory / "variables", SOURCE)
     return directory / "variables"
 
 
@@ -51,7 +52,7 @@ def gdb_prints(path, place, names):
 
 @pytest.mark.parametrize("words, names, count", [
     ("line without code", ["i", "total", "level", "node->next->weights[1]"], 3),
-    ("inlined line", ["number", "tail.small", "head.next->wide"], 4)])
+    ("inlined line", ["tail.small", "head.next->wide"], 4)])
 def test_variables_are_gdbs(binary, words, names, count):
     place = f"variables.c:{line_of(words)}"
     hits = probe(binary, place, "--print", ",".join(names))
@@ -60,8 +61,14 @@ def test_variables_are_gdbs(binary, words, names, count):
         binary, place, names)
 
 
+def test_the_parameter_of_each_inlined_copy(binary):
+    """gdb finds no such name in one of gcc's copies, so these values are worked out."""
+    hits = probe(binary, f"variables.c:{line_of('inlined line')}", "--print", "number")
+    assert [hit["values"]["number"] for hit in hits] == [0, -5, -20, -65]
+
+
 def test_parameters_at_the_entry(binary):
-    wanted = {"tiny": -2, "pair.first": -30, "pair.second": 40, "text": "text", "colour": "RED",
+    wanted = {"tiny": -2, "pair.first": -30, "pair.second": 40, "text": "head", "colour": "RED",
               "stacked": -70, "head.label": "head"}
     assert [hit["values"] for hit in probe(binary, "mixed", "--print", ",".join(wanted))] == [
         wanted]

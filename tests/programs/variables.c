@@ -50,7 +50,7 @@ __attribute__((noinline)) long walk(struct node *node, int limit)
     for (int i = 0; i < limit; i++) {
         /* line without code */
         sink = total; /* loop line */
-        total += twice(sink + i) + node->next->weights[1];
+        total += twice(total) + node->next->weights[1];
         level++;
     }
     return twice(total) + node->small + limit;
@@ -70,7 +70,7 @@ int main(int argc, __attribute__((unused)) char **argv)
     counter = -1;
     if (argc > 1 && (puts("ready") < 0 || fflush(stdout) || getchar() < 0))
         return 1;
-    sink = mixed(-2, argc, (struct pair){-30, 40}, "text", RED, true, -70);
+    sink = mixed(-2, argc, (struct pair){-30, 40}, head.label, RED, true, -70);
     sink = walk(&head, 3 + (argc > 9));
     pthread_create(&thread, NULL, bump, NULL);
     pthread_join(thread, NULL);
