@@ -34,7 +34,9 @@ _FUNCTION_
 
 _FILE_:_FUNCTION_, _FILE_:_LINE_
 	These need DWARF, in the binary or its debug file. _FILE_ is a path or its
-	last components. A line without code stands for the next that has some.
+	last components. A line without code stands for the next that has some. It
+	is probed once in each function and inlined copy, so of a loop that the
+	compiler unrolled, only the first copy is seen.
 
 \*_ADDRESS_
 	With 0x, as *objdump -d* shows it in the file. It is refused unless it is
@@ -67,6 +69,36 @@ string if it points to printable text; *--print arg1* shows its number.
 :  The name exists only at others of the places.
 |  *?*
 :  It is in a floating-point register, in memory that is not resident, or in a location that sonde cannot follow.
+
+# WATCHPOINTS
+
+*watch:*_VARIABLE_ prints each write to a global or a static (_FILE_:_NAME_), or
+to a member or element of one. Without DWARF it is found in the symbol table and
+shown as a signed integer. *watch:\**_ADDRESS_[:_SIZE_] takes an address in the
+process, and 8 bytes unless told.
+
+```
+$ sudo sonde probe watch:counter --if 'value > 5' -- ./prog
+15:45:19.583045   27999 counter = 9 (was -1) in bump+0x11 at prog.c:61
+```
+
+The place is the last byte of the instruction that wrote, or of the syscall if
+the kernel did. *--if* tests the new value, and *-k* adds the stack. With
+*--json*, type "write" has _time_, _pid_, _tid_, _name_, _value_, _old_,
+_module_, _function_, _file_, _line_ and _by_kernel_.
+
+- The hardware has 4 watchpoints, each of 1, 2, 4 or 8 aligned bytes. They
+  cannot be mixed with other SPECs, *--print*, *--hist* or *--list*.
+- The value is read just after the write, so when threads race it can be
+  another thread's. The old value is the last one seen, and *?* at a child's
+  first write or if its page was not resident.
+- Writes through another mapping or by a device are not seen. A watchpoint ends
+  when its process calls execve.
+- A launched command is held with ptrace between its execve and its first
+  instruction, so no write to its own variables is missed. For a variable in a
+  library give *watch:*_NAME_*@*_GLOB_; that is set once the library is seen
+  loaded, with a warning that the first writes may be missing. If the program
+  uses that variable too, it has the live copy: leave the *@* out.
 
 # OPTIONS
 
