@@ -251,7 +251,8 @@ bool debug_scopes_at(struct debug_index *index, uint64_t address, struct debug_s
         return false;
     scopes->dies[scopes->count++] = span->die;
     scopes->entry = debug_entry_of(index, scopes->dies);
-    while (scopes->count < DEBUG_MAX_SCOPES && (enter_inner_scope(scopes, is_entered_at) || enter_inner_scope(scopes, holds)))
+    while (scopes->count < DEBUG_MAX_SCOPES &&
+           (enter_inner_scope(scopes, is_entered_at) || enter_inner_scope(scopes, holds)))
         continue;
     return true;
 }

@@ -10,6 +10,8 @@ struct machine {
     Dwarf_Attribute *attribute;
     const struct die_place *frame_base, *caller_frame;
     struct value_location stack[MAX_DEPTH];
+    bool wants_low_half; /* of a word, which no higher bit of an operand can change */
+    bool ignored_mask;
     size_t depth;
     struct die_place result;
 };
@@ -44,6 +46,19 @@ static bool add_formula(struct value_location *sum, const struct value_location 
         sum->scale = (int8_t)sign;
     }
     return add_constant(sum, (uint64_t)term->offset * sign);
+}
+
+/* Only the difference of two registers has a negative that a location can hold. */
+static bool negate(struct value_location *steps)
+{
+    __u8 subtracted = steps->index;
+
+    if (steps->base != VALUE_REGISTER || steps->scale != -1 || steps->loads)
+        return false;
+    steps->index = steps->reg;
+    steps->reg = subtracted;
+    steps->offset = (__s64)(0 - (uint64_t)steps->offset);
+    return true;
 }
 
 static enum debug_absence push(struct machine *machine, struct value_location steps)
@@ -111,9 +126,16 @@ static bool calculate(struct machine *machine, const Dwarf_Op *op)
         return add_constant(top, op->number);
     if (op->atom == DW_OP_deref)
         return add_load(top);
-    if ((op->atom != DW_OP_plus && op->atom != DW_OP_minus) || machine->depth-- < 2)
+    if (machine->depth-- < 2)
         return false;
-    return add_formula(top - 1, top, op->atom == DW_OP_plus ? 1 : -1);
+    if (op->atom == DW_OP_plus || op->atom == DW_OP_minus)
+        return add_formula(top - 1, top, op->atom == DW_OP_plus ? 1 : -1);
+    if (!is_constant(top))
+        return false;
+    /* With these, clang recovers the counter of a loop that it made count down. */
+    if (op->atom == DW_OP_and && top->offset == UINT32_MAX && machine->wants_low_half)
+        return machine->ignored_mask = true;
+    return (op->atom == DW_OP_div || op->atom == DW_OP_mul) && top->offset == -1 && negate(top - 1);
 }
 
 static enum debug_absence run_op(struct machine *machine, Dwarf_Op *op)
@@ -175,6 +197,8 @@ static struct die_place run(struct machine machine, Dwarf_Op *ops, size_t count)
     if (!machine.depth)
         return PLACE_ABSENT(DEBUG_OPTIMIZED_OUT);
     machine.result.steps = machine.stack[machine.depth - 1];
+    if (machine.ignored_mask && (machine.result.is_in_memory || machine.result.steps.loads))
+        return PLACE_ABSENT(DEBUG_TOO_COMPLEX);
     return machine.result;
 }
 
@@ -277,7 +301,9 @@ struct die_place die_place_of(const struct debug_scopes *scopes, Dwarf_Die *vari
     }
 
     struct die_place place =
-        run((struct machine){scopes, &attribute, &frame_base, &caller_frame}, ops, count);
+        run((struct machine){scopes, &attribute, &frame_base, &caller_frame,
+                             .wants_low_half = offset + size <= sizeof(uint32_t)},
+            ops, count);
     place.is_in_frame = place.is_in_memory && place.steps.base != VALUE_PROBE &&
                         dwarf_formblock(&attribute, &block) == 0;
     die_place_advance(&place, (int64_t)offset);
