@@ -247,6 +247,26 @@ static void finish_plan(const struct breakpoint_set *set, struct breakpoint *bre
     }
 }
 
+/* `printed` is NULL for the name that is tested. */
+static int add_name(struct breakpoint_set *set, const struct searched_file *file,
+                    struct breakpoint *const *breakpoints, size_t count, const char *name,
+                    struct sought_value *printed)
+{
+    AUTO_FREE struct debug_value *values = alloc_zeroed(count, sizeof(*values));
+    int error = find_name(set, file, breakpoints, count, name, values);
+
+    for (size_t i = 0; i < count; i++) {
+        if (!error && printed) {
+            add_printed(printed, breakpoints[i], values[i]);
+            continue;
+        }
+        if (!error)
+            add_test(set, breakpoints[i], &values[i]);
+        debug_value_free(&values[i]);
+    }
+    return error;
+}
+
 int breakpoint_find_values(struct breakpoint_set *set, const struct searched_file *file,
                            struct breakpoint *const *breakpoints, size_t count)
 {
@@ -259,22 +279,10 @@ int breakpoint_find_values(struct breakpoint_set *set, const struct searched_fil
         if (breakpoints[i]->match.operands)
             add_operands(breakpoints[i]);
 
-    for (size_t n = 0; !error && n < set->printed.count + !!set->condition.name; n++) {
-        struct sought_value *printed = n < set->printed.count ? &set->printed.items[n] : NULL;
-        AUTO_FREE struct debug_value *values = alloc_zeroed(count, sizeof(*values));
-
-        error = find_name(set, file, breakpoints, count,
-                          printed ? printed->name : set->condition.name, values);
-        for (size_t i = 0; i < count; i++) {
-            if (!error && printed) {
-                add_printed(printed, breakpoints[i], values[i]);
-                continue;
-            }
-            if (!error)
-                add_test(set, breakpoints[i], &values[i]);
-            debug_value_free(&values[i]);
-        }
-    }
+    ARRAY_FOREACH (printed, &set->printed)
+        error = error ?: add_name(set, file, breakpoints, count, printed->name, printed);
+    if (!error && set->condition.name)
+        error = add_name(set, file, breakpoints, count, set->condition.name, NULL);
     for (size_t i = 0; i < count; i++)
         finish_plan(set, breakpoints[i]);
     return error;
