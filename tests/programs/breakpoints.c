@@ -17,7 +17,7 @@ static inline __attribute__((always_inline)) long squared(long value)
 
 KEPT long scale(int count, unsigned long size, const char *label)
 {
-    sink = label[0];
+    sink = (unsigned char)label[0];
     return squared(count) + (long)size;
 }
 
