@@ -34,7 +34,9 @@ without probes, even if sonde is killed.
 	except *-b*.
 
 *--percentiles*
-	With *-c*, add percentiles of the times to the table. JSON always has them.
+	With *-c*, add each function's median, 99th percentile and longest time. The
+	first two are right within an eighth. With *--json*, a function with timed
+	calls always has _min_ns_, _max_ns_, _p50_ns_ and _p99_ns_.
 
 *-e* _FILTER_
 	Trace these calls into libraries. The default is *@MAIN*, the program's own.
@@ -58,7 +60,8 @@ without probes, even if sonde is killed.
 	Print the version.
 
 *-C*, *--demangle*
-	Demangle C++ names. Parameters are left out, so overloads share a row.
+	Demangle C++ names. Parameters are left out, so in the table overloads
+	are followed by their symbols, in brackets.
 
 *-o*, *--output* _FILE_
 	Write to _FILE_. A new file has mode 0600 and, under sudo, belongs to the
@@ -263,7 +266,7 @@ return, such as *exit*. A call is untimed when it:
 
 - is a tail call, so that it returns to some other function;
 - is left by *longjmp*, a throw or a switch of stacks;
-- is still running at the end, or is inside 32 other library calls;
+- is still running at the end, or is inside 112 other counted calls;
 - has no safe place for a probe after it, or that probe was removed (see *COST*).
 
 # COST

@@ -17,6 +17,8 @@ enum {
 
 static const struct argp_option flags[] = {
     {NULL, 'c', .doc = "Count calls and their time, and print a table at the end"},
+    {"percentiles", OPTION_PERCENTILES,
+     .doc = "With -c, add the median, the 99th percentile and the longest"},
     {NULL, 'e', "FILTER", .doc = "The calls into libraries to trace, as in malloc+free-@libc.so*"},
     {NULL, 'x', "FILTER", .doc = "Also trace these functions, whoever calls them"},
     {"library", 'l', "GLOB", .doc = "Trace the functions that these libraries export"},
@@ -165,7 +167,7 @@ static error_t settle(struct ltrace_options *options)
         return options_reject("-%c is for lines, and -c prints none; leave one of them out",
                               line_flag->key);
     if (options->table.percentiles && !options->count)
-        return options_reject("--percentiles is for a table; add -c");
+        return options_reject("--percentiles adds columns to the table; add -c");
     settle_layout(options);
     options->selection.timed = true;
     options->functions.style.string_limit = options->selection.string_limit;
@@ -189,6 +191,9 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
         return settle(options);
     case 'c':
         options->count = true;
+        return 0;
+    case OPTION_PERCENTILES:
+        options->table.percentiles = true;
         return 0;
     case 'e':
         return add_filter(options, key, FILTER_CALLS, value);
