@@ -57,7 +57,7 @@ def test_one_warning_and_the_run_goes_on(command, target):
 
 
 @pytest.mark.parametrize("command", [["strace"], ["strace", "-k"], ["strace", "-c"],
-                                     ["ltrace", "-c"], ["record"],
+                                     ["ltrace"], ["ltrace", "-c"], ["record"],
                                      ["record", "--off-cpu"]],
                          ids=" ".join)
 def test_a_launched_command_runs_on_without_probes(command):
@@ -84,6 +84,8 @@ def test_an_attached_process_is_left_running():
 
 
 @pytest.mark.parametrize("command, costly, kept", [
+    (["ltrace", "-c"], "labs", "strtol"),
+    (["ltrace", "-c", "-L", "-x", "entered+main"], "entered", "main"),
     (["calls"], "entered", "main"),
 ])
 def test_the_advice_leaves_out_what_costs_most(command, costly, kept):
