@@ -216,9 +216,6 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
     case OPTION_JSON:
         options->report.json = true;
         return 0;
-    case OPTION_PERCENTILES:
-        options->table.percentiles = true;
-        return 0;
     case 'V':
         puts("sonde " SONDE_VERSION);
         exit(EXIT_SUCCESS);
