@@ -27,7 +27,6 @@ static const struct argp_option flags[] = {
     {"demangle", 'C', .doc = "Demangle C++ and Rust names"},
     {"output", 'o', "FILE", .doc = "Write to FILE instead of standard error"},
     {"json", OPTION_JSON, .doc = "Write one JSON object on each line"},
-    {"percentiles", OPTION_PERCENTILES, .doc = "With -c: add percentiles of the times"},
     {"version", 'V', .doc = "Print the version"},
     {},
 };
