@@ -52,7 +52,7 @@ struct placer_globals {
 
 /* Before the load: plans the binaries that are known now, and sets the object up. These log. */
 int placer_open(struct placer_client *client, const struct target *target,
-                struct bpf_object *object, struct placer_globals globals, struct placer **placer);
+                struct bpf_object *object, struct placer_globals globals, struct placer **opened);
 /* After the load and loader_attach(). From its return on, calls are seen. */
 int placer_attach(struct placer *placer);
 /* After the attach: the probe's `wake_fd`, so that new processes and libraries wait for no tick. */

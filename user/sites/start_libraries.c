@@ -215,6 +215,16 @@ static bool try_cache(struct search *search, const char *name, const struct obje
     return found;
 }
 
+/* An RPATH also serves what its object's libraries need. A RUNPATH cancels it. */
+static bool try_rpaths(struct search *search, const char *name, const struct object *needed_by)
+{
+    for (const struct object *owner = needed_by->runpath ? NULL : needed_by; owner;
+         owner = owner->needed_by)
+        if (!owner->runpath && try_directories(search, owner->rpath, owner, name, needed_by))
+            return true;
+    return false;
+}
+
 /* In the order of ld.so(8). */
 static void find_library(struct search *search, const char *name, const struct object *by)
 {
@@ -229,9 +239,8 @@ static void find_library(struct search *search, const char *name, const struct o
         return;
     }
     ARRAY_PUSH(&search->names, alloc_string(name));
-    for (const struct object *owner = by; owner && !by->runpath; owner = owner->needed_by)
-        if (!owner->runpath && try_directories(search, owner->rpath, owner, name, by))
-            return;
+    if (try_rpaths(search, name, by))
+        return;
     if (!try_directories(search, search->environment.library_path, program, name, by) &&
         !try_directories(search, by->runpath, by, name, by) && !try_cache(search, name, by))
         try_directories(search, DEFAULT_PATH, by, name, by);
