@@ -65,9 +65,7 @@ int cmd_ltrace(int argc, char **argv)
     int status = ltrace_options_parse(&options, argc, argv);
 
     if (!status)
-        status = target_reduce_to_pids(&options.run.target) ? EXIT_FAILURE
-                 : options.count                            ? count(&options)
-                                                            : trace(&options);
+        status = options.count ? count(&options) : trace(&options);
     ltrace_options_free(&options);
     return status;
 }
