@@ -21,7 +21,7 @@ test-vm: test-build
 
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 UNIT_LIBRARY := $(patsubst %.c,$(BUILD)/sanitized/%.o, \
-	$(filter-out user/probe/% user/run/% user/cmd/%,$(SOURCES)))
+	$(filter-out user/probe/% user/run/% user/cmd/%,$(SOURCES)) user/run/slowdown.c)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 
 $(BUILD)/sanitized/%.o: %.c
