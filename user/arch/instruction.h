@@ -62,7 +62,8 @@ enum effect {
     EFFECT_ANYTHING = 1,  /* it may block, take long, or go elsewhere */
     EFFECT_ARGUMENTS = 2, /* it changes a register that C or Go passes arguments in */
     EFFECT_RESULT = 4,
-    EFFECT_MEMORY = 8, /* outside the function's own frame */
+    EFFECT_MEMORY = 8,         /* outside the function's own frame */
+    EFFECT_STORES_RESULT = 16, /* all that it does is save the result's register */
 };
 unsigned instruction_effects(const struct instruction *instruction);
 

@@ -33,7 +33,9 @@ bool return_site_find(const struct code_function *function, uint64_t return_addr
             found = true;
         }
         at += instruction.length;
-        if (emulated || !can_pass(&instruction, keeps_result) ||
+        /* Callers often save the result first, and not into a buffer that the call has filled. */
+        bool saves_result = instruction_effects(&instruction) & EFFECT_STORES_RESULT;
+        if (emulated || !can_pass(&instruction, keeps_result && !saves_result) ||
             (code_marks(span, at) & MARK_ENTERED))
             break;
     }

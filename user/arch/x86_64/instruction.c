@@ -17,11 +17,10 @@
 
 /* A bit for each of rbx, rsp, rbp and r12 to r15. */
 #define PRESERVED_BY_CALLS 0xf038
-/* rax, rcx, rdx, rbx, rsi, rdi and r8 to r11; and rax and rdx. */
+/* rax, rcx, rdx, rbx, rsi, rdi and r8 to r11; and rax, the only result that a probe reads. */
 #define HOLD_ARGUMENTS 0x0fcf
-#define HOLD_RESULT 0x0005
+#define HOLD_RESULT 0x0001
 #define VECTOR_ARGUMENTS 8
-#define VECTOR_RESULTS 2
 #define CANARY_OFFSET 0x28
 
 static const ZydisDecoder *decoder(void)
@@ -253,11 +252,19 @@ static unsigned effects_of_writing(const ZydisDecodedOperand *operand)
         return (HOLD_ARGUMENTS >> number & 1 ? EFFECT_ARGUMENTS : 0) |
                (HOLD_RESULT >> number & 1 ? EFFECT_RESULT : 0);
     case ZYDIS_REGCLASS_ZMM:
-        return (number < VECTOR_ARGUMENTS ? EFFECT_ARGUMENTS : 0) |
-               (number < VECTOR_RESULTS ? EFFECT_RESULT : 0);
+        return number < VECTOR_ARGUMENTS ? EFFECT_ARGUMENTS : 0;
     default:
         return 0;
     }
+}
+
+static bool stores_result(const struct with_operands *full)
+{
+    const ZydisDecodedOperand *to = &full->operands[0], *from = &full->operands[1];
+
+    return full->raw.mnemonic == ZYDIS_MNEMONIC_MOV && to->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+           from->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+           (from->reg.value == ZYDIS_REGISTER_RAX || from->reg.value == ZYDIS_REGISTER_EAX);
 }
 
 unsigned instruction_effects(const struct instruction *instruction)
@@ -268,6 +275,8 @@ unsigned instruction_effects(const struct instruction *instruction)
     if (instruction->flow != FLOW_NEXT || !decode_operands(instruction, &full) ||
         !is_brief(&full.raw))
         return EFFECT_ANYTHING;
+    if (stores_result(&full))
+        effects = EFFECT_STORES_RESULT;
     for (size_t i = 0; i < full.raw.operand_count; i++)
         if (full.operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
             effects |= effects_of_writing(&full.operands[i]);
