@@ -96,11 +96,12 @@ static void close_period(struct meter *meter, uint64_t now, double threshold)
     meter->period_start = now;
 }
 
+/* The estimate leaves some costs out, so it errs low. */
 static void describe(struct strbuf *out, double figure)
 {
-    strbuf_printf(out, "the probes slow the target by %s %.*f%%",
+    strbuf_printf(out, "the probes slow the target by %s %.*f%%%s",
                   figure < SLOWDOWN_MAX ? "about" : "over", figure < 0.01 ? 3 : figure < 0.1,
-                  100 * figure);
+                  100 * figure, figure < SLOWDOWN_MAX ? " or more" : "");
 }
 
 static void warn(double figure)

@@ -91,17 +91,26 @@ bool entry_matches(const struct listed_function *function, const glob_list *glob
     return false;
 }
 
+/* To its segment's end. libelf keeps each range that is asked for in a list, so few must be. */
+static struct cursor code_from(const struct binary *binary, uint64_t address)
+{
+    ARRAY_FOREACH (segment, &binary->segments) {
+        if (!segment->executable || address - segment->address >= segment->file_size)
+            continue;
+
+        struct cursor code = binary_bytes_at(binary, segment->address, segment->file_size);
+        cursor_take(&code, address - segment->address);
+        return code;
+    }
+    return (struct cursor){.failed = true};
+}
+
 bool entries_decode(const struct entries *entries, uint64_t address,
                     struct instruction *instruction)
 {
-    /* Shorter at the end of a segment. */
-    for (uint64_t size = INSTRUCTION_BYTES_MAX; size; size--) {
-        struct cursor code = binary_bytes_at(entries->binary, address, size);
+    struct cursor code = code_from(entries->binary, address);
 
-        if (code.left)
-            return instruction_decode(&code, address, instruction);
-    }
-    return false;
+    return code.left && instruction_decode(&code, address, instruction);
 }
 
 static const struct listed_function *function_starting_at(const struct entries *entries,
@@ -130,7 +139,8 @@ static bool jumps_to(const struct entries *entries, uint64_t start, uint64_t tar
 {
     const struct listed_function *function = function_starting_at(entries, start);
     uint64_t size = function ? LESSER(function->size, SEARCHED_BYTES_MAX) : 0;
-    struct cursor code = binary_bytes_at(entries->binary, start, size);
+    struct cursor rest = code_from(entries->binary, start);
+    struct cursor code = cursor_slice(&rest, size);
     struct instruction next;
 
     for (uint64_t at = start; code.left && instruction_decode(&code, at, &next); at += next.length)
