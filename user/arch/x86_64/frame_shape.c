@@ -1,7 +1,8 @@
 #include "arch/frame_shape.h"
 
-#include <Zydis/Zydis.h>
 #include <sys/ucontext.h>
+
+#include "arch/x86_64/operands.h"
 
 #define WORD 8
 #define CALL_ALIGNMENT 16
@@ -22,37 +23,9 @@ const struct unwind_rule signal_return_rule = {
 static const ZydisRegister tracked[SAVED_RETURN] = {ZYDIS_REGISTER_RBX, ZYDIS_REGISTER_RBP};
 static const uint8_t tracked_numbers[SAVED_RETURN] = {REGISTER_SPARE_FP, REGISTER_FP};
 
-struct decoded {
-    ZydisDecodedInstruction raw;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-};
-
-static bool decode(const struct instruction *instruction, struct decoded *decoded)
-{
-    ZydisDecoder decoder;
-
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, instruction->bytes, instruction->length,
-                                               &decoded->raw, decoded->operands));
-}
-
 static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister wanted)
 {
     return operand->type == ZYDIS_OPERAND_TYPE_REGISTER && operand->reg.value == wanted;
-}
-
-static bool writes(const struct decoded *decoded, ZydisRegister wanted)
-{
-    for (size_t i = 0; i < decoded->raw.operand_count; i++) {
-        const ZydisDecodedOperand *operand = &decoded->operands[i];
-
-        if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
-            (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) &&
-            ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, operand->reg.value) ==
-                wanted)
-            return true;
-    }
-    return false;
 }
 
 static int32_t deeper(int32_t depth, int64_t by)
@@ -75,7 +48,7 @@ static int32_t depth_at(const struct frame_shape *shape, const ZydisDecodedOpera
 }
 
 /* Where the value points that the instruction gives to its first operand. */
-static int32_t depth_assigned(const struct frame_shape *shape, const struct decoded *decoded)
+static int32_t depth_assigned(const struct frame_shape *shape, const struct with_operands *decoded)
 {
     const ZydisDecodedOperand *to = &decoded->operands[0], *from = &decoded->operands[1];
     ZydisMnemonic mnemonic = decoded->raw.mnemonic;
@@ -93,7 +66,7 @@ static int32_t depth_assigned(const struct frame_shape *shape, const struct deco
     return 0;
 }
 
-static int32_t next_sp_depth(const struct frame_shape *shape, const struct decoded *decoded)
+static int32_t next_sp_depth(const struct frame_shape *shape, const struct with_operands *decoded)
 {
     switch (decoded->raw.mnemonic) {
     case ZYDIS_MNEMONIC_PUSH:
@@ -107,13 +80,13 @@ static int32_t next_sp_depth(const struct frame_shape *shape, const struct decod
     case ZYDIS_MNEMONIC_LEAVE:
         return deeper(shape->fp_depth, -WORD);
     default:
-        return writes(decoded, ZYDIS_REGISTER_RSP) ? depth_assigned(shape, decoded)
-                                                   : shape->sp_depth;
+        return writes_register(decoded, ZYDIS_REGISTER_RSP) ? depth_assigned(shape, decoded)
+                                                            : shape->sp_depth;
     }
 }
 
-static int32_t next_slot(const struct frame_shape *shape, const struct decoded *decoded, int which,
-                         int32_t sp_depth)
+static int32_t next_slot(const struct frame_shape *shape, const struct with_operands *decoded,
+                         int which, int32_t sp_depth)
 {
     ZydisMnemonic mnemonic = decoded->raw.mnemonic;
     int32_t slot = shape->slots[which];
@@ -128,22 +101,24 @@ static int32_t next_slot(const struct frame_shape *shape, const struct decoded *
         return sp_depth ?: SLOT_LOST;
     if (mnemonic == ZYDIS_MNEMONIC_MOV && is_register(&decoded->operands[1], tracked[which]))
         return depth_at(shape, decoded->operands);
-    return writes(decoded, tracked[which]) ? SLOT_LOST : SLOT_UNTOUCHED;
+    return writes_register(decoded, tracked[which]) ? SLOT_LOST : SLOT_UNTOUCHED;
 }
 
 /* The ABI has a new thread mark its first frame so. */
-static bool clears_frame_pointer(const struct decoded *decoded)
+static bool clears_frame_pointer(const struct with_operands *decoded)
 {
-    return decoded->raw.mnemonic == ZYDIS_MNEMONIC_XOR && writes(decoded, ZYDIS_REGISTER_RBP) &&
+    return decoded->raw.mnemonic == ZYDIS_MNEMONIC_XOR &&
+           writes_register(decoded, ZYDIS_REGISTER_RBP) &&
            is_register(&decoded->operands[1], decoded->operands[0].reg.value);
 }
 
 void shape_follow(struct frame_shape *shape, const struct instruction *instruction)
 {
     struct frame_shape next = *shape;
-    struct decoded decoded;
+    struct with_operands decoded;
 
-    if (shape->is_outermost || instruction->flow != FLOW_NEXT || !decode(instruction, &decoded))
+    if (shape->is_outermost || instruction->flow != FLOW_NEXT ||
+        !decode_operands(instruction, &decoded))
         return;
     if (shape->made_syscall && shape->slots[SAVED_FP] == SLOT_UNTOUCHED &&
         clears_frame_pointer(&decoded)) {
@@ -155,7 +130,7 @@ void shape_follow(struct frame_shape *shape, const struct instruction *instructi
     next.sp_depth = next_sp_depth(shape, &decoded);
     for (int i = 0; i < SAVED_RETURN; i++)
         next.slots[i] = next_slot(shape, &decoded, i, next.sp_depth);
-    if (writes(&decoded, ZYDIS_REGISTER_RBP)) {
+    if (writes_register(&decoded, ZYDIS_REGISTER_RBP)) {
         int32_t depth = depth_assigned(shape, &decoded);
 
         /* Pointing anywhere but at its own saved value, it is only a pointer to a variable. */
@@ -205,10 +180,10 @@ bool shape_fits_stub(const struct frame_shape *shape)
 
 bool instruction_is_padding(const struct instruction *instruction)
 {
-    struct decoded decoded;
+    struct with_operands decoded;
 
     return instruction->bytes[0] == OPCODE_INT3 ||
-           (decode(instruction, &decoded) && decoded.raw.mnemonic == ZYDIS_MNEMONIC_NOP);
+           (decode_operands(instruction, &decoded) && decoded.raw.mnemonic == ZYDIS_MNEMONIC_NOP);
 }
 
 size_t signal_return_length(struct cursor code)

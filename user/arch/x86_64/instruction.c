@@ -1,6 +1,6 @@
 #include "arch/instruction.h"
 
-#include <Zydis/Zydis.h>
+#include "arch/x86_64/operands.h"
 
 #include "base/macros.h"
 
@@ -186,19 +186,13 @@ bool instruction_decode(struct cursor *code, uint64_t address, struct instructio
     return true;
 }
 
-/* Operands take as long again to decode, so only the few instructions that need them pay. */
-struct with_operands {
-    ZydisDecodedInstruction raw;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-};
-
-static bool decode_operands(const struct instruction *instruction, struct with_operands *full)
+bool decode_operands(const struct instruction *instruction, struct with_operands *full)
 {
     return ZYAN_SUCCESS(ZydisDecoderDecodeFull(decoder(), instruction->bytes, instruction->length,
                                                &full->raw, full->operands));
 }
 
-static bool writes_register(const struct with_operands *full, ZydisRegister wanted)
+bool writes_register(const struct with_operands *full, ZydisRegister wanted)
 {
     for (size_t i = 0; i < full->raw.operand_count; i++) {
         const ZydisDecodedOperand *operand = &full->operands[i];
