@@ -136,6 +136,14 @@ def test_a_recording_of_format_version_1_still_opens():
     assert samples_in(stacks, "vfs_read") == 6
 
 
+def test_a_recording_of_format_version_2_still_opens():
+    fixture = FIXTURE.with_name("profile-v2.data")
+    stacks = folded(fixture)
+    assert stacks.total() == samples_in(stacks, "sqlite3VdbeExec") == 238
+    assert sum(count for stack, count in stacks.items() if "_[i]" in "".join(stack)) == 4
+    assert "malloc.c:3385" in sonde("report", "--sort", "srcline", fixture).stdout
+
+
 def test_hostile_names_stay_inert():
     write_functions([b"a;b", b"\x1b]0;title\x07", b"line\nbreak", b"half\xe2\x82", b"", b"ends 42"],
                     stack(1, 5, 4, 3, 2, 1, 0, comm=b"0123456789abcde;"))
