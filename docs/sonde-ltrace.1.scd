@@ -165,10 +165,15 @@ of these that has one is used:
 . The files given with *-F*, of which the last wins. A directory stands for its
   files that end in *.conf*. No file is read unless it is named.
 . The built-in prototypes, for about 400 functions of the C library.
-. For a function traced with *-x*, its binary's DWARF. This gives numbers,
-  enums, strings and addresses. A structure passed by value is *?*.
+. The DWARF of the binary that defines the function, or of its debug file. This
+  gives numbers, enums, strings and addresses. A structure passed by value is *?*.
 
 Any other function is shown with four numbers, whatever it takes.
+
+For an imported function, DWARF is looked for in the libraries that the program
+loads at start, unless a container has its own. The C library's is slow to read,
+so it serves only functions chosen with *-e*, *-x* or *-l*. An IFUNC gets no
+prototype from DWARF.
 
 A file has the syntax of *ltrace.conf*(5), and an error names its line:
 
@@ -214,8 +219,9 @@ _exec_
 
 # WHAT IS COUNTED
 
-Each call from the program's own executable to a function that it imports, in
-every thread. Counts are exact with lazy binding, *-z now*, *-fno-plt* and
+By default, each call from the program's executable to a function that it
+imports, in every thread and in each program that it becomes by *execve*. Lines
+and *-c* see the same calls. Counts are exact with lazy binding, *-z now*, *-fno-plt* and
 *-fcf-protection*, PIE or not, for IFUNC functions such as *strlen*, and for
 tail calls, conditional ones too. ltrace misses some of these, often *malloc*
 and *free*, so sonde's table can have more rows.
@@ -227,26 +233,18 @@ These are not counted, and give no warning:
   from the GOT into a register and then calls is counted. So is, as in ltrace,
   every call through the address that a non-PIE program has taken of a function,
   even if a library makes it.
-- Calls that libraries make, and calls that the compiler has inlined.
-- Calls in child processes.
+- Calls that the compiler has inlined.
+- Calls that libraries make, unless *-e* names them as callers.
+- Calls in child processes, without *-f*.
 - The start-up code's calls to *\_\_libc\_start\_main*, *\_\_cxa\_finalize*,
   *\_\_gmon\_start\_\_* and the *\_ITM\_* clone-table hooks, which ltrace also
   leaves out.
 
-These are not counted, and each gives a warning and a "lost" object:
-
-_call-sites_
-	A call that bypasses the PLT, in code that cannot be probed safely (see
-	*SAFETY*), or a PLT in a form that sonde does not know, such as lld's
-	retpoline PLT.
-
-_programs_
-	The calls of another program that the target becomes by *execve*, as *env*
-	and wrapper scripts do. An exec of the same file is counted.
-
-_processes_
-	With classic uprobes (see *KERNELS*), the calls made after the main thread
-	has exited.
+A call that bypasses the PLT in code that cannot be probed safely, or a PLT in a
+form that sonde does not know, such as lld's retpoline PLT, gives a warning and
+a "lost" object with the reason _call-sites_. The first calls of a child, a new
+program or a library from *dlopen* can come before their probes. That is
+reported too: see *FOLLOWING* in *sonde-uprobes*(7).
 
 For a *#!* script the calls are its interpreter's, and sonde says so. It refuses
 a program that is statically linked, is not 64-bit x86, or has text relocations.
@@ -272,49 +270,26 @@ return, such as *exit*. A call is untimed when it:
 # COST
 
 A call costs up to two traps, and one probe often ends a call and begins the
-next. The kernel emulates direct calls and branches, so probes go on those. Any
-other instruction is single-stepped, which can cost 17 times as much. That
-happens for *-fno-plt* calls, for functions counted at their PLT stub, and where
-no branch follows a call in its basic block. A conditional tail call traps
-whether or not it is taken.
+next. The trap is a slow, single-stepped one for *-fno-plt* calls, where no
+branch follows a call in its basic block, and for functions counted at their PLT
+stub, as they are if unprobed bytes look like a call to it. A conditional tail
+call traps whether or not it is taken.
 
 The place after a call is sometimes also on a path that makes no call, such as
 the head of a loop. If such probes fire 20,000 times more than a thread's calls
 account for, sonde removes them all, and from then on those calls are untimed.
 
-Only the target gets breakpoints, and a private copy of each page that has one.
-A forked child inherits them: until it execs or sonde stops, it may pay for
-traps that are not counted.
-
 # SAFETY
 
-sonde uses no return probes, so exceptions, *longjmp* and coroutines work as
-they do untraced.
-
-A breakpoint in data or inside an instruction would corrupt the program. So
-sonde probes a function only if *.eh_frame* or a symbol gives its bounds, it
-decodes from one exactly to the other, every direct jump into it lands on an
-instruction, and no instruction refers to it as data. If any other bytes look
-like a call to a PLT stub, that function is counted at the stub instead.
-
-A program that checksums its own code, or maps its own file to read it, will see
-the breakpoints. One that runs a copy of its code, as some servers do to get
-huge pages, would die of SIGTRAP: do not count its calls.
-
-A program with a hardware shadow stack is refused, since a probed call could kill
-it; for a launched command sonde can tell only from *GLIBC_TUNABLES*.
+sonde never stops the target and uses no return probes, so exceptions, *longjmp*
+and coroutines work as they do untraced. Do not trace a program that runs a copy
+of its own code, as some servers do to get huge pages: it would die of SIGTRAP.
+*sonde-uprobes*(7) has the rules, and the programs that sonde refuses.
 
 # KERNELS
 
-With uprobe-multi links, thousands of probes come and go at once. sonde uses
-them where their pid filter covers all threads, which is from Linux 6.10 and in
-kernels with that fix.
-
-Elsewhere, as on Linux 6.1, it uses classic uprobes, and the kernel takes about
-0.1 s to remove each. If timing a program would take more than 128, sonde says
-so and only counts, with one probe for each PLT stub or *-fno-plt* call. It
-refuses to place more than 2,048. The table is printed at once, while a process
-named *sonde-detach* waits for the kernel and then exits.
+Before Linux 6.10, probes can be slow to remove, so sonde places fewer and may
+leave calls untimed. See *KERNELS* in *sonde-uprobes*(7).
 
 # LIMITS
 
@@ -327,4 +302,4 @@ A launched command's own. Otherwise 0, 1 for a failure, or 2 for bad usage.
 
 # SEE ALSO
 
-*sonde-strace*(1), *sonde-doctor*(1), *ltrace*(1)
+*sonde-uprobes*(7), *sonde-strace*(1), *sonde-doctor*(1), *ltrace*(1)

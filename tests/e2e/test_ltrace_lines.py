@@ -2,6 +2,7 @@
 
 import json
 import os
+import pwd
 import re
 import signal
 import subprocess
@@ -188,3 +189,60 @@ def test_a_link_named_ltrace():
 ])
 def test_a_mistake_gets_one_line(flags, phrase):
     assert_one_line(sonde("ltrace", *flags.split(), NESTED, status=2), phrase)
+
+
+FLOOD = """
+#include <string.h>
+#include <unistd.h>
+int main(void)
+{
+    static char text[1000];
+    memset(text, 'x', sizeof(text) - 1);
+    read(0, text, 1);
+    for (int i = 0; i < 30000; i++)
+        strlen(text);
+}
+"""
+
+
+def test_printed_and_lost_calls_add_up_when_the_ring_overflows():
+    Path("flood.c").write_text(FLOOD)
+    run("gcc", "-fno-builtin", "-o", "flood", "flood.c")
+    with started("./flood", stdin=subprocess.PIPE) as target:
+        wait_until(lambda: Path(f"/proc/{target.pid}/syscall").read_text().startswith("0 0x0 "))
+        with started(SONDE, "ltrace", "--json", "-s1024", "-e", "strlen@MAIN", "-o", "out",
+                     "-p", target.pid) as tracer:
+            wait_until(Path("out").exists)
+            tracer.send_signal(signal.SIGSTOP)
+            os.waitid(os.P_PID, tracer.pid, os.WSTOPPED)
+            target.communicate(timeout=TIMEOUT)
+            tracer.send_signal(signal.SIGCONT)
+            assert tracer.wait(TIMEOUT) == 0
+    seen = [json.loads(line) for line in Path("out").read_text().splitlines()]
+    lost = sum(event["count"] for event in seen
+               if event["type"] == "lost" and event["reason"] == "calls")
+    assert 0 < lost == 30000 - sum(event["type"] == "call" for event in seen)
+
+
+def test_l_shows_the_entries_of_a_librarys_exports():
+    Path("twice.c").write_text("int twice(int number) { return 2 * number; }\n")
+    Path("main.c").write_text("int twice(int);\nint main(void) { return twice(2) - 1; }\n")
+    run("gcc", "-g", "-shared", "-fPIC", "-o", "libtwice.so", "twice.c")
+    run("gcc", "main.c", "-L.", "-ltwice", "-Wl,-rpath,$ORIGIN")
+    assert lines("-a0", "-l", "libtw*", "./a.out") == [
+        "twice@libtwice.so(2) = 4", "+++ exited (status 3) +++"]
+
+
+def test_demangling():
+    Path("main.cc").write_text("namespace shop { int price(int count) { return count + 1; } }\n"
+                               "int main() { return shop::price(2); }\n")
+    run("g++", "-g", "main.cc")
+    flags = "-a0", "-L", "-x", "*price*", "./a.out"
+    assert lines(*flags)[0] == "_ZN4shop5priceEi(2) = 3"
+    assert lines("-C", *flags)[0] == "shop::price(2) = 3"
+
+
+def test_u_runs_the_command_as_that_user():
+    uid = pwd.getpwnam("nobody").pw_uid
+    assert f"id->geteuid() = {uid}" in lines("-a0", "-u", "nobody", "-e", "geteuid@MAIN", "id",
+                                             status=0)

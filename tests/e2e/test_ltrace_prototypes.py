@@ -2,10 +2,11 @@
 
 import json
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
-from harness import assert_one_line, program, run, sonde
+from harness import SONDE, TIMEOUT, assert_one_line, program, run, sonde, started, wait_until
 
 CALLS = program("prototypes")
 DECLARED = """; a comment
@@ -75,3 +76,70 @@ def test_an_error_names_its_file_and_line():
     Path("own.conf").write_text(DECLARED + "int broken(int;\n")
     result = sonde("ltrace", "-F", "own.conf", CALLS, status=2)
     assert_one_line(result, 'own.conf:4: expected ")"')
+
+
+LIBRARY = """
+enum colour { RED, GREEN };
+const char *paint(enum colour colour, const char *text, short skip) { return text + skip; }
+static int twice(int number) { return 2 * number; }
+static void *resolve(void) { return twice; }
+int picked(int number) __attribute__((ifunc("resolve")));
+"""
+CALLER = """
+#include <unistd.h>
+const char *paint(int, const char *, short);
+int picked(int);
+int main(void)
+{
+    char text[] = "text";
+    return read(0, text, 1) + !paint(1, text, 1) + picked(21) - 42;
+}
+"""
+PAINTED = 'paint(GREEN, "text", 1) = "ext"'
+
+
+def build_caller(*flags):
+    Path("library.c").write_text(LIBRARY)
+    Path("caller.c").write_text(CALLER)
+    run("gcc", "-shared", "-fPIC", *flags, "-o", "libpaint.so", "library.c")
+    run("gcc", "-o", "caller", "caller.c", "-L.", "-lpaint")
+
+
+def caller_lines(*flags):
+    return tidy(sonde("ltrace", "-E", f"LD_LIBRARY_PATH={Path.cwd()}", *flags, "./caller",
+                      stdin=subprocess.DEVNULL).stderr)
+
+
+def test_an_import_takes_its_prototype_from_its_librarys_dwarf():
+    build_caller("-g")
+    _, paint, picked, _ = caller_lines()
+    assert paint == PAINTED
+    assert re.fullmatch(r"picked\(21(, [^,]+){3}\) = 42", picked)  # not its resolver's
+    assert 'paint@libpaint.so(GREEN, "text", 1) = "ext"' in caller_lines("-l", "libpaint.so")
+
+
+def test_a_running_programs_imports_do_too():
+    build_caller("-g")
+    with started("./caller", stdin=subprocess.PIPE, env={"LD_LIBRARY_PATH": Path.cwd()}) as target:
+        wait_until(lambda: Path(f"/proc/{target.pid}/syscall").read_text().startswith("0 0x0 "))
+        with started(SONDE, "ltrace", "-o", "out", "-p", target.pid) as tracer:
+            wait_until(Path("out").exists)
+            target.stdin.close()
+            assert tracer.wait(TIMEOUT) == 0
+    assert f"{target.pid} {PAINTED}" in tidy(Path("out").read_text())
+
+
+def test_an_import_without_dwarf_has_four_numbers():
+    build_caller()
+    assert re.fullmatch(r"paint\(1, ADDRESS, 1, [^,]+\) = ADDRESS", caller_lines()[1])
+
+
+def test_a_file_with_spaces_in_its_name_wins_over_dwarf():
+    build_caller("-g")
+    Path("my own types.conf").write_text("void paint(hex(int));\n")
+    assert caller_lines("-F", "my own types.conf")[1] == "paint(0x1) = <void>"
+
+
+def test_an_empty_file_changes_nothing():
+    Path("empty.conf").touch()
+    assert lines("-F", "empty.conf")[:5] == lines()[:5]

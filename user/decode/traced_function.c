@@ -36,8 +36,7 @@ struct traced_function *traced_functions_add(struct traced_functions *functions,
     function->name = alloc_string(functions->demangles ? strbuf_string(&demangled) : symbol);
     function->binary = alloc_string(origin->soname);
     function->is_entry = is_entry;
-    function->prototype =
-        prototypes_find(functions->prototypes, symbol, is_entry ? origin->path : NULL);
+    function->prototype = prototypes_find(functions->prototypes, symbol, origin->path);
     make_label(function, is_entry ? !origin->is_program : functions->names_callers);
     while (functions->list.count <= number)
         ARRAY_PUSH(&functions->list, NULL);

@@ -22,7 +22,8 @@ struct traced_functions {
 };
 
 struct function_origin {
-    const char *path, *soname;
+    const char *path; /* of the binary that defines the function, or NULL */
+    const char *soname;
     bool is_program;
 };
 

@@ -183,3 +183,14 @@ int target_reduce_to_pids(struct target *target)
     target->kind = TARGET_NAMED;
     return 0;
 }
+
+const char *target_command_variable(const struct target *target, const char *name)
+{
+    const char *value = getenv(name);
+    size_t length = strlen(name);
+
+    ARRAY_FOREACH (change, &target->environment)
+        if (!strncmp(*change, name, length) && ((*change)[length] == '=' || !(*change)[length]))
+            value = (*change)[length] ? *change + length + 1 : NULL;
+    return value;
+}

@@ -48,6 +48,9 @@ static inline bool target_is_open_ended(const struct target *target)
     return target->kind != TARGET_NAMED && target->kind != TARGET_TREE;
 }
 
+/* An environment variable as the command will see it, or NULL. */
+const char *target_command_variable(const struct target *target, const char *name);
+
 /* Whether more than one thread may be traced. */
 bool target_is_several(const struct target *target);
 

@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "base/log.h"
+#include "probe/import_sources.h"
 #include "probe/loader.h"
 #include "probe/placer.h"
 #include "probe/syscall_trace.h"
@@ -24,6 +25,7 @@ struct call_trace {
     struct placer_client client;
     struct call_trace_request request;
     struct placer *placer;
+    struct import_sources imports;
     struct probe *syscalls; /* which writes to our ring */
 
     /* One of the two builds is opened, and the rest point into it. */
@@ -61,10 +63,19 @@ static int install_plans(struct placer_client *client, struct probed_file *file)
     AUTO_FREE __u32 *keys = alloc_zeroed(count, sizeof(*keys));
     AUTO_FREE struct call_plan *plans = alloc_zeroed(count, sizeof(*plans));
 
+    if (file->request.is_program)
+        import_sources_forget(&trace->imports);
     for (__u32 i = 0; i < count; i++) {
         const char *symbol = file->plan.functions.items[i];
-        struct traced_function *function = traced_functions_add(
-            functions, file->first_function + i, symbol, i < file->request.places.count, &origin);
+        bool is_entry = i < file->request.places.count;
+
+        origin.path = is_entry ? file->path
+                      : prototypes_declare(functions->prototypes, symbol)
+                          ? NULL
+                          : import_sources_find(&trace->imports, file->pid, symbol);
+
+        struct traced_function *function =
+            traced_functions_add(functions, file->first_function + i, symbol, is_entry, &origin);
 
         function->never_returns = function_never_returns(symbol);
         keys[i] = file->first_function + i;
@@ -132,6 +143,7 @@ static int attach(struct probe *probe, const struct target *target)
         return error;
 
     struct bpf_object *object = *trace->skeleton->obj;
+    trace->imports = (struct import_sources){target, trace->request.functions->names_callers};
     error = placer_open(&trace->client, target, object, trace->globals, &trace->placer);
     if (error)
         return error;
@@ -208,6 +220,7 @@ static void destroy(struct probe *probe)
 
     probe_free(trace->syscalls);
     placer_free(trace->placer);
+    import_sources_forget(&trace->imports);
     ring_close(&trace->ring);
     syscall_stacks_close(&trace->stacks);
     call_trace_bpf__destroy(trace->plain);

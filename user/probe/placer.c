@@ -12,22 +12,11 @@
 #include "record/loss.h"
 #include "sites/start_libraries.h"
 
-/* As the command will see it. */
-static const char *command_variable(const struct target *target, const char *name)
-{
-    const char *value = getenv(name);
-    size_t length = strlen(name);
-
-    ARRAY_FOREACH (change, &target->environment)
-        if (!strncmp(*change, name, length) && ((*change)[length] == '=' || !(*change)[length]))
-            value = (*change)[length] ? *change + length + 1 : NULL;
-    return value;
-}
-
 static void plan_start_libraries(struct placer *placer, struct placed_process *process)
 {
-    struct loader_environment environment = {command_variable(placer->target, "LD_LIBRARY_PATH"),
-                                             command_variable(placer->target, "LD_PRELOAD")};
+    struct loader_environment environment = {
+        target_command_variable(placer->target, "LD_LIBRARY_PATH"),
+        target_command_variable(placer->target, "LD_PRELOAD")};
     CLEANUP(path_list_free) path_list paths = {};
 
     start_libraries_find(process->program->file.path, environment, &paths);

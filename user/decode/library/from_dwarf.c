@@ -111,7 +111,8 @@ static struct described_binary *open_binary(const char *path)
 
         if (id == described->functions.count)
             ARRAY_PUSH(&described->functions, {symbol->address});
-        else if (described->functions.items[id].address != symbol->address)
+        /* The DWARF at the address of an IFUNC describes its resolver. */
+        if (symbol->is_ifunc || described->functions.items[id].address != symbol->address)
             described->functions.items[id] = (struct described_function){SEVERAL_ADDRESSES, true};
     }
     return described;

@@ -156,6 +156,11 @@ static const struct prototype *find_declared(struct prototypes *set, const char 
     return prototypes_entry(set, name, length)->prototype;
 }
 
+bool prototypes_declare(struct prototypes *set, const char *name)
+{
+    return find_declared(set, name, strcspn(name, "@"));
+}
+
 const struct prototype *prototypes_find(struct prototypes *set, const char *name, const char *path)
 {
     const struct prototype *found = find_declared(set, name, strcspn(name, "@"));

@@ -14,6 +14,9 @@ void prototypes_free(struct prototypes *set);
 /* Adds files in the syntax of ltrace.conf, or directories of them, with ":" between. Logs. */
 int prototypes_load(struct prototypes *set, const char *paths);
 
+/* Whether a loaded file or the built-in ones have it, so that no DWARF is needed. */
+bool prototypes_declare(struct prototypes *set, const char *name);
+
 /*
  * Looks in the loaded files, then among the built-in ones, then in the debug information of the
  * binary at `path`, which defines the function and may be NULL. Failing those, it gives four
