@@ -200,7 +200,7 @@ int main(void)
     memset(text, 'x', sizeof(text) - 1);
     read(0, text, 1);
     for (int i = 0; i < 30000; i++)
-        strlen(text);
+        text[0] = strlen(text) ? 120 : 121;
 }
 """
 
@@ -246,3 +246,9 @@ def test_u_runs_the_command_as_that_user():
     uid = pwd.getpwnam("nobody").pw_uid
     assert f"id->geteuid() = {uid}" in lines("-a0", "-u", "nobody", "-e", "geteuid@MAIN", "id",
                                              status=0)
+
+
+@pytest.mark.parametrize("flags", ["-e no_such@MAIN", "-L -x no_such", "-l no_such"])
+def test_a_filter_that_chooses_nothing_says_so(flags):
+    result = sonde("ltrace", "-o", "out", *flags.split(), NESTED, status=STATUS)
+    assert_one_line(result, "no function was chosen")

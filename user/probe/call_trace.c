@@ -199,11 +199,23 @@ static bool target_gone(struct probe *probe)
 }
 
 /* The losses that a stop reports belong after the calls, hence a drain on both sides of it. */
+static bool has_functions(const struct placer *placer)
+{
+    const struct probed_file *file;
+
+    for (size_t i = 0; (file = placer_file(placer, i)); i++)
+        if (file->plan.functions.count)
+            return true;
+    return false;
+}
+
 static int stop(struct probe *probe, struct record_sink *sink)
 {
     struct call_trace *trace = trace_of(probe);
 
     trace->globals.site_control->stopped = true;
+    if (!trace->syscalls && !has_functions(trace->placer))
+        log_warning("no function was chosen, so no call was traced; check -e, -x, -l and -L");
 
     int error = drain(trace, sink) ?: placer_stop(trace->placer, sink);
     if (!error && trace->syscalls)
