@@ -142,7 +142,7 @@ refused.
 qsort(0x7ffdebde8844, 2, 2, 0x55d86fa1b219 <unfinished ...>
   atoi("2")                                      = 2
 <... qsort resumed> )                            = <void>
-strtoul("12345", NULL, 10)                       = ? <return not seen>
+getppid()                                        = ? <return not seen>
 exit(3 <no return ...>
 +++ exited (status 3) +++
 ```
@@ -262,7 +262,7 @@ A call whose end is not seen is counted but _untimed_. It adds nothing to
 table gives their number and the main functions, leaving out those that never
 return, such as *exit*. A call is untimed when it:
 
-- is a tail call, so that it returns to some other function;
+- is a tail call from a function that was itself called through a pointer;
 - is left by *longjmp*, a throw or a switch of stacks;
 - is still running at the end, or is inside 112 other counted calls;
 - has no safe place for a probe after it, or that probe was removed (see *COST*).

@@ -194,8 +194,8 @@ def test_time_covers_the_call():
 
 def test_one_line_names_the_untimed_calls():
     result = sonde("ltrace", "-c", "-o", "out", program("call_shapes"))
-    assert re.fullmatch(r"sonde: 225 of \d+ calls are counted but not timed "
-                        r"\(getppid 100, strtoul 100, srand 25\)\n", result.stderr)
+    assert re.fullmatch(r"sonde: 100 of \d+ calls are counted but not timed "
+                        r"\(getppid 100\)\n", result.stderr)
 
 
 def test_calls_nested_too_deeply_are_counted_but_untimed():

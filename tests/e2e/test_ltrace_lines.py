@@ -83,7 +83,7 @@ def test_every_link_mode_gives_the_same_calls(compiler, strip):
     for call in seen:
         if call["name"] == "strtoul":  # a tail call, if optimized
             assert call["args"][0] == "12345"
-            assert call["ret"] == (None if call.get("return_unseen") else 12345)
+            assert call["ret"] == 12345
 
 
 def test_a_call_that_is_left_by_longjmp_says_so():

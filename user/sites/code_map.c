@@ -155,8 +155,8 @@ static bool decode_function(struct code_map *map, struct code_function *function
         span->marks[at - span->start] |= MARK_INSTRUCTION |
                                          (leads_outward(span, &instruction) ? MARK_OUTWARD : 0) |
                                          (instruction.flow == FLOW_RETURN ? MARK_RETURN : 0);
-        if (map->keeps_transfers && instruction.flow != FLOW_NEXT &&
-            instruction.operand == OPERAND_ADDRESS && starts_function(map, instruction.target))
+        if (instruction.flow != FLOW_NEXT && instruction.operand == OPERAND_ADDRESS &&
+            starts_function(map, instruction.target))
             ARRAY_PUSH(&map->transfers, {instruction.target, at});
         if (instruction.operand == OPERAND_ADDRESS || instruction.operand == OPERAND_MEMORY)
             mark(map, instruction.target, mark_for_target(&instruction));
@@ -217,7 +217,7 @@ int code_map_build(const struct binary *binary, struct code_map *map)
     if (error)
         return error;
     functions_read(binary, &known);
-    map->is_go = map->keeps_transfers && add_go_ranges(binary, &known);
+    map->is_go = add_go_ranges(binary, &known);
     ARRAY_FOREACH (range, &known.ranges)
         add_range(map, range);
 

@@ -52,8 +52,6 @@ struct code_map {
     ARRAY(struct code_span) segments;
     ARRAY(struct code_function) functions;
     bool is_go;
-
-    bool keeps_transfers; /* set it before the build, for the rest of this */
     ARRAY(struct code_transfer) transfers;
 };
 

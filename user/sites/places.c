@@ -4,7 +4,6 @@
 #include "sites/return_site.h"
 
 #define CALLERS_MAX 32
-#define TAIL_CALL_DEPTH_MAX 8
 
 /* What has been planned and learned of one function's exits. */
 enum exit_state {

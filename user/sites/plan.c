@@ -19,13 +19,15 @@ struct planner {
     struct code_map code;
     struct library_calls found;
     struct instruction first_instruction;
-    struct idmap function_by_symbol; /* the index plus one */
+    struct idmap function_by_symbol;  /* the index plus one */
+    struct idmap has_ends_in_callers; /* by a function's start */
     struct site_plan *plan;
 };
 
 static void planner_free(struct planner *planner)
 {
     idmap_clear(&planner->function_by_symbol, NULL);
+    idmap_clear(&planner->has_ends_in_callers, NULL);
     library_calls_free(&planner->found);
     code_map_free(&planner->code);
     imports_free(&planner->imports);
@@ -82,22 +84,65 @@ static void count_at(struct planner *planner, const struct instruction *instruct
     add_site(planner, instruction->address, site);
 }
 
-static bool time_call(struct planner *planner, const struct library_call *call)
+static bool add_end(struct planner *planner, const struct code_function *caller,
+                    const struct instruction *call, bool is_shared)
 {
-    uint64_t return_address = call->instruction.address + call->instruction.length;
+    uint64_t return_address = call->address + call->length;
     struct return_site end;
 
-    if (planner->plan->is_sparse || call->instruction.flow != FLOW_CALL ||
-        !is_wanted(planner, call->import) || function_never_returns(call->import->name) ||
-        !return_site_find(call->caller, return_address, planner->request->wants_results, &end))
+    if (!return_site_find(caller, return_address, planner->request->wants_results, &end))
         return false;
     add_site(planner, end.address,
              (struct call_site){
                  .return_distance = end.address - return_address,
-                 .flags = SITE_ENDS_CALL | (end.shared ? SITE_SHARED : 0) |
+                 .flags = SITE_ENDS_CALL | (end.shared || is_shared ? SITE_SHARED : 0) |
                           (end.stepped ? SITE_STEPPED : 0),
              });
     return true;
+}
+
+/*
+ * A tail call returns to a caller of the function that makes it. Those places are shared with the
+ * function's other ways out. Returns whether there is any.
+ */
+// NOLINTNEXTLINE(misc-no-recursion): TAIL_CALL_DEPTH_MAX bounds it
+static bool add_ends_in_callers(struct planner *planner, const struct code_function *function,
+                                int depth)
+{
+    const bool *known = idmap_get(&planner->has_ends_in_callers, function->span.start);
+    static bool answers[] = {false, true};
+    bool has_any = false;
+    size_t count;
+
+    if (known)
+        return *known;
+    idmap_put(&planner->has_ends_in_callers, function->span.start, &answers[false]);
+
+    const struct code_transfer *transfers =
+        code_map_transfers(&planner->code, function->span.start, &count);
+    for (size_t i = 0; i < count; i++) {
+        const struct code_function *caller = code_map_trusted(&planner->code, transfers[i].from);
+        struct instruction from;
+
+        if (!caller || !code_decode(&caller->span, transfers[i].from, &from))
+            continue;
+        if (from.flow == FLOW_CALL)
+            has_any |= add_end(planner, caller, &from, true);
+        else if (depth < TAIL_CALL_DEPTH_MAX)
+            has_any |= add_ends_in_callers(planner, caller, depth + 1);
+    }
+    idmap_put(&planner->has_ends_in_callers, function->span.start, &answers[has_any]);
+    return has_any;
+}
+
+static bool time_call(struct planner *planner, const struct library_call *call)
+{
+    if (planner->plan->is_sparse || !is_wanted(planner, call->import) ||
+        function_never_returns(call->import->name))
+        return false;
+    return call->instruction.flow == FLOW_CALL
+               ? add_end(planner, call->caller, &call->instruction, false)
+               : add_ends_in_callers(planner, call->caller, 0);
 }
 
 /* The stub's jump is stepped, but it is one place that sees every call. */
@@ -212,7 +257,6 @@ static int read_program(struct planner *planner, const char *name)
         return log_error(ENOEXEC, "cannot probe %s: " TEXT_COPY_REASON "; " TRY_STRACE, name,
                          copier);
 
-    planner->code.keeps_transfers = planner->request->places.count;
     error = error ?: code_map_build(planner->binary, &planner->code);
     if (!error && planner->request->is_program)
         error = find_first_instruction(planner);
