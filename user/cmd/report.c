@@ -2,7 +2,6 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "base/log.h"
@@ -10,6 +9,7 @@
 #include "cmd/options.h"
 #include "elf/debuginfod.h"
 #include "export/profile_format.h"
+#include "os/same_file.h"
 #include "profile/debug_names.h"
 #include "profile/load.h"
 #include "record/format.h"
@@ -127,14 +127,6 @@ static error_t refuse_format(const char *name)
     return options_reject("sonde does not write %s; use --format text, or folded, which flame "
                           "graph tools read",
                           name);
-}
-
-static bool is_same_file(const char *left, const char *right)
-{
-    struct stat a, b;
-
-    return stat(left, &a) == 0 && stat(right, &b) == 0 && S_ISREG(a.st_mode) &&
-           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
 static error_t settle(struct report_options *options)

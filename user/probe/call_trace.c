@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "base/log.h"
+#include "os/same_file.h"
 #include "probe/import_sources.h"
 #include "probe/loader.h"
 #include "probe/placer.h"
@@ -62,6 +63,9 @@ static int install_plans(struct placer_client *client, struct probed_file *file)
     __u32 count = file->plan.functions.count;
     AUTO_FREE __u32 *keys = alloc_zeroed(count, sizeof(*keys));
     AUTO_FREE struct call_plan *plans = alloc_zeroed(count, sizeof(*plans));
+    AUTO_FREE char *held = alloc_printf("/proc/self/fd/%d", file->binary->fd);
+    /* A container's path may be another file here, but only the path leads to a debug link. */
+    const char *own_path = is_same_file(file->path, held) ? file->path : held;
 
     if (file->request.is_program)
         import_sources_forget(&trace->imports);
@@ -69,7 +73,7 @@ static int install_plans(struct placer_client *client, struct probed_file *file)
         const char *symbol = file->plan.functions.items[i];
         bool is_entry = i < file->request.places.count;
 
-        origin.path = is_entry ? file->path
+        origin.path = is_entry ? own_path
                       : prototypes_declare(functions->prototypes, symbol)
                           ? NULL
                           : import_sources_find(&trace->imports, file->pid, symbol);

@@ -1,19 +1,10 @@
 #include "probe/import_sources.h"
 
-#include <sys/stat.h>
-
 #include "elf/symbols.h"
+#include "os/same_file.h"
 #include "sites/call_filter.h"
 
 #define LIBC_SONAME "libc.so.6"
-
-static bool is_same_file(const char *one, const char *other)
-{
-    struct stat first, second;
-
-    return !stat(one, &first) && !stat(other, &second) && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
 
 static const char *variable_in(const struct strbuf *environment, const char *name)
 {
