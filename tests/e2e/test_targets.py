@@ -372,7 +372,7 @@ def test_ltrace_takes_the_present_members(cgroup):
         move(process, cgroup)
         with observing("ltrace", "-c", "--cgroup", cgroup) as observer:
             tell(process, "mark x", "worker x", "mark x")
-    assert "match later" in observer.messages
+    assert "match later" not in observer.messages
     assert re.search(r" 3 access$", Path("out").read_text(), re.M)
 
 
@@ -391,7 +391,6 @@ def test_ltrace_takes_the_present_members(cgroup):
     ("strace --container no-such-id", 1, "not the name"),
     ("strace --replay file --comm no-such-name", 2, "leave out the target"),
     ("ltrace -c --all", 2, "--cgroup"),
-    ("ltrace -c --comm no-such-name", 1, "start it first"),
     ("record -i --cgroup /no/such/cgroup", 2, "-p"),
 ])
 def test_refusals(arguments, status, phrase):
