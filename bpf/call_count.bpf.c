@@ -1,7 +1,7 @@
 /* Counts and times calls. */
 #include "lib/license.h"
 
-/* Deeper calls go untimed. From 6.4 on, task storage and its header must fit in 4 KB. */
+/* Deeper calls go untimed. A task storage value must stay under about 8,000 bytes. */
 #define OPEN_CALLS_MAX 112
 
 struct call_note {

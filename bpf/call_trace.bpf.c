@@ -28,7 +28,7 @@ struct thread_note {
     __u32 scratch; /* the slot that it holds while a probe runs */
 };
 
-/* From Linux 6.4 on task storage is limited to 4 KB, so this is in a pool. */
+/* In a pool, since a task storage value must stay under about 8,000 bytes. */
 struct scratch {
     __u64 is_claimed;
     /* A record goes right before its stream, over scratch that the capture is done with. */
