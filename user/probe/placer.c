@@ -183,12 +183,14 @@ struct probed_file *placer_file(const struct placer *placer, size_t index)
     return index < placer->files.all.count ? &placer->files.all.items[index]->file : NULL;
 }
 
-static const char *function_of_site(const struct site_plan *plan, const struct call_site *site,
-                                    const char *previous)
+static const char *function_of_site(const struct site_plan *plan,
+                                    const struct planned_site *planned, const char *previous)
 {
+    const struct call_site *site = &planned->site;
+
     if (site->flags & (SITE_ENTERS | SITE_REACHES))
         return plan->functions.items[site->place];
-    return site->kind != SITE_NO_CALL ? plan->functions.items[site->function] : previous;
+    return site->kind != SITE_NO_CALL ? plan->functions.items[site->function] : planned->place_name ?: previous;
 }
 
 void placer_visit_sites(const struct placer *placer, site_visitor visit, void *context)
@@ -201,7 +203,7 @@ void placer_visit_sites(const struct placer *placer, site_visitor visit, void *c
         for (size_t i = 0; placed->is_in_kernel && i < plan->sites.count; i++) {
             __u32 index = placed->first_site + i;
 
-            function = function_of_site(plan, &plan->sites.items[i].site, function);
+            function = function_of_site(plan, &plan->sites.items[i], function);
             visit(
                 &(struct visited_site){&placer->files.sites[index], index, function, &placed->file},
                 context);

@@ -76,7 +76,7 @@ struct probed_file *placer_file(const struct placer *placer, size_t index);
 struct visited_site {
     const struct call_site *site; /* the kernel's own, so `hits` is live */
     __u32 index;                  /* never changes */
-    const char *function;         /* for a site that only ends a call, that of the one before it */
+    const char *function;         /* if it only ends a library call, that of the site before it */
     const struct probed_file *file;
 };
 

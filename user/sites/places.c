@@ -273,6 +273,17 @@ static bool add_place(struct places *places, const struct wanted_place *place)
     }
 }
 
+static void plan_place(struct places *places, const struct wanted_place *place)
+{
+    struct site_plan *plan = places->plan;
+    size_t first = plan->sites.count;
+
+    if (!add_place(places, place))
+        ARRAY_PUSH(&plan->unseen, place->name);
+    for (size_t i = first; i < plan->sites.count; i++)
+        plan->sites.items[i].place_name = place->name;
+}
+
 void places_plan(const struct binary *binary, const struct code_map *code,
                  const struct site_request *request, struct site_plan *plan)
 {
@@ -288,6 +299,6 @@ void places_plan(const struct binary *binary, const struct code_map *code,
         places.keeps_results |= place->kind != PLACE_ENTRY;
     for (enum turn turn = 0; turn < TURNS; turn++)
         ARRAY_FOREACH (place, &request->places)
-            if (turn_of(place) == turn && !add_place(&places, place))
-                ARRAY_PUSH(&plan->unseen, place->name);
+            if (turn_of(place) == turn)
+                plan_place(&places, place);
 }

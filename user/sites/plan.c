@@ -177,6 +177,7 @@ static void merge_sites(struct site_plan *plan)
         last->site.flags = ((last->site.flags | next->site.flags) & ~SITE_SHARED) | shared;
         if (next->site.flags & (SITE_ENTERS | SITE_REACHES))
             last->site.place = next->site.place;
+        last->place_name = last->place_name ?: next->place_name;
         if (next->site.flags & SITE_UNLESS_TAKEN)
             last->site.condition = next->site.condition;
         last->site.frame_bytes = GREATER(last->site.frame_bytes, next->site.frame_bytes);

@@ -43,6 +43,7 @@ struct planned_site {
     uint64_t address;
     uint64_t offset; /* in the file */
     struct call_site site;
+    const char *place_name; /* of a place that needs it, which may lie in another function */
 };
 
 /* Names are valid as long as the binary and the request's names. */
