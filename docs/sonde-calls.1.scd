@@ -26,7 +26,8 @@ $ sudo sonde calls --format callgrind -o callgrind.out ./server --selftest
 
 Those that name the target, and *--duration*, are in *sonde*(1). *--all* is
 refused. *-p* gives a pid and *-E* a function, so use *--flat* and *--env* for
-their other meanings.
+their other meanings. *--cgroup*, *--unit* and *--container* also take processes
+that join later; *--comm* takes those that match at the start, and their children.
 
 ## What is counted
 

@@ -29,14 +29,15 @@ $ sudo sonde probe --hist sqlite3_step -p 4130
 _FUNCTION_
 	A name or a glob. A C++ name is mangled, or qualified and without
 	parameters, and then means every overload. Calls that were inlined are not
-	seen: sonde warns of those in the program, and refuses a function that is
-	inlined everywhere. A line reaches the inlined copies too.
+	seen: sonde warns of those if it has DWARF, and refuses a function that is
+	inlined everywhere. A line reaches the inlined copies too. A function that
+	begins by reading a thread-local variable can be refused as unsafe to probe.
 
 _FILE_:_FUNCTION_, _FILE_:_LINE_
 	These need DWARF, in the binary or its debug file. _FILE_ is a path or its
 	last components. A line without code stands for the next that has some. It
 	is probed once in each function and inlined copy, so of a loop that the
-	compiler unrolled, only the first copy is seen.
+	compiler unrolled, only the first copy is seen. sonde warns of the others.
 
 \*_ADDRESS_
 	With 0x, as *objdump -d* shows it in the file. It is refused unless it is
@@ -149,8 +150,10 @@ _module_, _function_, _file_, _line_ and _by_kernel_.
 	_count_. Type "lost" has _count_ and _reason_.
 
 *-p*, *--pid*, *--attach*, *--tree*, *--comm*, *--cgroup*, *--unit*, *--container*
-	The target, as in *sonde*(1). It is the processes that fit at the start, and
-	their children. *--all* is refused.
+	The target, as in *sonde*(1). *--all* is refused. A name or a cgroup also
+	takes processes that join later, so a _SPEC_ that none of them had is an
+	error only at the end. Watchpoints and *--list* take only the processes that
+	fit at the start.
 
 *-u*, *--user*, *-E*, *--env*, *--duration*, *--max-overhead*, *--debug*, *-h*, *--help*
 	As in *sonde*(1).

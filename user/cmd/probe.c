@@ -176,7 +176,8 @@ static int observe(struct probe_command *command)
         return probe_watch(&command->run, &command->set, &command->report);
     if (command->set.only_lists)
         return probe_list(&command->run.target, &command->set, &command->report) ? EXIT_FAILURE : 0;
-    if (target_reduce_to_pids(&command->run.target))
+    /* Pids let the SPECs be checked before anything is attached. */
+    if (!target_is_open_ended(&command->run.target) && target_reduce_to_pids(&command->run.target))
         return EXIT_FAILURE;
     if (command->report.has_stacks) {
         live_namer_init(&live, command->report.json, sink);

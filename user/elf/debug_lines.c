@@ -21,11 +21,13 @@ struct search {
     struct strbuf places;
     struct nearest nearest;
     bool knows_file;
+    uint64_t passed_over;
 };
 
 struct candidate {
     struct debug_unit *unit;
     struct line_statement statement;
+    bool follows_other_line;
 };
 
 struct candidates {
@@ -66,6 +68,7 @@ static void put_definition(struct search *search, uint64_t address, uint32_t fra
 static void put_search(struct search *search, struct strbuf *reply)
 {
     reply_put_number(reply, search->knows_file);
+    reply_put_number(reply, search->passed_over);
     reply_put_text(reply, search->nearest.best);
     strbuf_add(reply, search->places.data, search->places.length);
     strbuf_free(&search->places);
@@ -102,7 +105,9 @@ static void add_candidates(struct search *search, struct debug_unit *unit, struc
             continue;
         if (statement->line < best)
             found->of_best_line.count = 0;
-        ARRAY_PUSH(&found->of_best_line, {unit, *statement});
+        ARRAY_PUSH(&found->of_best_line,
+                   {unit, *statement,
+                    statement == unit->statements.items || statement[-1].line != statement->line});
     }
 }
 
@@ -151,8 +156,13 @@ static void answer_line(struct debug_index *index, const void *context, struct s
             continue;
 
         Dwarf_Die *owner = owner_of_line(&scopes, &place);
-        if (owner && idmap_put(&owners, (uintptr_t)owner->addr, candidate))
+        const struct candidate *earlier =
+            owner ? idmap_put(&owners, (uintptr_t)owner->addr, candidate) : NULL;
+
+        if (earlier) {
+            search.passed_over += candidate->follows_other_line;
             continue;
+        }
         if (owner == scopes.dies && place.address == scopes.entry)
             place.address = debug_prologue_end(&scopes);
         if (!owner && scopes.count)
@@ -208,6 +218,7 @@ static int ask(const struct debug_job *job, struct debug_places *places)
     struct cursor reply = cursor_over(bytes.data, bytes.length);
 
     *places = (struct debug_places){.knows_file = cursor_u64(&reply)};
+    places->passed_over = cursor_u64(&reply);
     places->nearest = reply_take_text(&reply);
     while (reply.left) {
         struct debug_place *place = ARRAY_PUSH(&places->all, {cursor_u64(&reply)});

@@ -15,8 +15,9 @@ struct debug_place {
 
 struct debug_places {
     ARRAY(struct debug_place) all;
-    bool knows_file; /* so that if there are no places, it has no code from that line on */
-    char *nearest;   /* to a file or a function that is unknown; or empty */
+    bool knows_file;      /* so that if there are no places, it has no code from that line on */
+    char *nearest;        /* to a file or a function that is unknown; or empty */
+    uint64_t passed_over; /* further stretches of a line's code, as in an unrolled loop */
 };
 
 /*

@@ -19,6 +19,7 @@ struct breakpoint_probe {
     struct placer_client client;
     struct breakpoint_set *set;
     struct placer *placer;
+    bool checks_at_end; /* a process that joins later may have what the others lack */
 
     /* One of the two builds. */
     struct breakpoint_bpf *plain;
@@ -108,8 +109,10 @@ static int attach(struct probe *probe, const struct target *target)
         processes ? PLACER_GLOBALS(self->walking) : PLACER_GLOBALS(self->plain);
 
     self->object = *skeleton->obj;
-    int error = placer_open(&self->client, target, self->object, globals, &self->placer)
-                    ?: breakpoint_set_check(self->set, true) ?: check_plans(self);
+    int error = placer_open(&self->client, target, self->object, globals, &self->placer);
+    self->checks_at_end = target_is_open_ended(target);
+    if (!error && !self->checks_at_end)
+        error = breakpoint_set_check(self->set, true) ?: check_plans(self);
     if (error)
         return error;
     if (self->set->mode != SHOW_HITS)
@@ -171,6 +174,8 @@ static int stop(struct probe *probe, struct record_sink *sink)
 
     if (!error && self->walking)
         error = stack_source_send_losses(&self->stacks.source, sink);
+    if (!error && self->checks_at_end)
+        error = breakpoint_set_check(self->set, false) ?: check_plans(self);
     return error;
 }
 

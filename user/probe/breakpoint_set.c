@@ -81,7 +81,7 @@ static int add_matches(struct breakpoint_set *set, struct sought_spec *sought,
                               sought->spec.text);
         breakpoint_at(set, by_address, match, file->path)->plan.actions |= action_of(set, sought);
     }
-    if (matches.count && file->is_program)
+    if (matches.count)
         spec_warn_if_inlined(&sought->spec, file);
     sought->is_found |= matches.count > 0;
     sought->is_in_program |= matches.count && file->is_program;
@@ -129,6 +129,9 @@ static int check_spec(struct breakpoint_set *set, const struct spec *spec, bool 
         error = spec_explain_miss(spec, files.items, files.count);
     else if (can_wait)
         log_notice("no file of the target matches %s yet; it is probed if one loads", spec->text);
+    else if (!set->files.count)
+        error = log_error(ESRCH, "%s was never probed: no process was seen; check the target",
+                          spec->text);
     else
         error = log_error(ENOENT,
                           "cannot find %s: no file of the target has such a name; give "

@@ -81,6 +81,10 @@ static void match_line(const struct spec *spec, const struct searched_file *file
 
     if (debug_line_places(file->binary, &file->search, spec->scope, spec->number, &places))
         return;
+    if (places.passed_over)
+        log_warning("%s has %" PRIu64 " more stretches of code, as in a loop's head or an unrolled "
+                    "loop, whose hits are not seen; `objdump -dl` shows them, for *ADDRESS",
+                    spec->text, places.passed_over);
     ARRAY_FOREACH (place, &places.all)
         ARRAY_PUSH(matches, {alloc_printf("%s:%u", basename(place->file), place->line),
                              .function = *place->function ? readable(place->function) : NULL,
