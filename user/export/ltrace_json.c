@@ -8,16 +8,22 @@ static struct ltrace_json *json_of(struct call_listener *listener)
     return CONTAINER_OF(listener, struct ltrace_json, calls);
 }
 
-static struct strbuf *begin_call(struct ltrace_json *json, const char *type,
-                                 const struct traced_call *call, const struct return_record *end,
-                                 const struct library_call *values)
+static struct record_header start_of(const struct traced_call *call,
+                                     const struct return_record *end)
 {
     const struct call_record *record = traced_call_record(call);
     struct record_header header = record ? record->header : end->header;
 
     if (!record)
         header.time -= end->duration_ns;
+    return header;
+}
 
+static struct strbuf *begin_call(struct ltrace_json *json, const char *type,
+                                 const struct traced_call *call, struct record_header header,
+                                 const struct library_call *values)
+{
+    const struct call_record *record = traced_call_record(call);
     struct strbuf *out = trace_json_begin(&json->events, type, &header);
     json_string(out, "name", call->function->name);
     json_string(out, call->function->is_entry ? "module" : "caller", call->function->binary);
@@ -42,9 +48,10 @@ static void print_began(struct call_listener *listener, struct traced_call *call
 {
     struct ltrace_json *json = json_of(listener);
     struct library_call values = traced_call_values(json->view, call, NULL);
+    const struct call_record *record = (const void *)call->record.data;
 
     values.emit.json = true;
-    end_call(begin_call(json, "unfinished", call, NULL, &values), call);
+    end_call(begin_call(json, "unfinished", call, record->header, &values), call);
 }
 
 static void print_ended(struct call_listener *listener, struct traced_call *call,
@@ -55,7 +62,7 @@ static void print_ended(struct call_listener *listener, struct traced_call *call
 
     values.emit.json = true;
 
-    struct strbuf *out = begin_call(json, "call", call, end, &values);
+    struct strbuf *out = begin_call(json, "call", call, start_of(call, end), &values);
     if (values.returned) {
         json_key(out, "ret");
         library_call_result(&values, out);
