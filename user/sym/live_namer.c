@@ -1,5 +1,6 @@
 #include "sym/live_namer.h"
 
+#include "base/cleanup.h"
 #include "base/clock.h"
 #include "record/build.h"
 
@@ -43,7 +44,7 @@ static int run_batch(struct live_namer *live)
     uint64_t start = clock_now_ns();
     struct slice_record slice = {
         {.kind = RECORD_SLICE, .size = sizeof(slice), .time = start},
-        live->latest_record - LESSER(live->latest_record, MAX_DISORDER_NS),
+        live->seen_until - LESSER(live->seen_until, MAX_DISORDER_NS),
     };
 
     pending_lines_look_up_all(&live->namer.catalog);
@@ -61,7 +62,7 @@ static int accept_record(struct record_sink *sink, const struct record_header *r
     struct live_namer *live = live_of(sink);
     int error = live->namer.sink.accept(&live->namer.sink, record);
 
-    live->latest_record = GREATER(live->latest_record, record->time);
+    live->has_polled = true;
     return error ?: live->held.length >= MAX_HELD_BYTES ? run_batch(live) : 0;
 }
 
@@ -73,6 +74,13 @@ static int start(struct record_sink *sink)
 static int flush(struct record_sink *sink)
 {
     struct live_namer *live = live_of(sink);
+
+    /* A slow poll can bring a process's exit long before its stacks, but none from before it began.
+     */
+    if (TAKE_LEAVING(live->has_polled, false))
+        live->seen_until = live->last_flush;
+    live->last_flush = clock_now_ns();
+
     bool is_due =
         clock_now_ns() - live->last_batch >= (live->is_holding ? live->rest_ns : IDLE_BATCH_NS);
 

@@ -14,7 +14,11 @@ struct live_namer {
 
     bool is_holding;
     struct strbuf held;
-    uint64_t latest_record, last_batch, rest_ns;
+    uint64_t last_batch, rest_ns;
+
+    bool has_polled; /* since the last flush */
+    uint64_t last_flush;
+    uint64_t seen_until; /* every stack up to this time has come */
 };
 
 void live_namer_init(struct live_namer *live, bool finds_lines, struct record_sink *next);
