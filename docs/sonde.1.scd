@@ -14,7 +14,7 @@ sonde - trace and profile running programs with eBPF
 	Trace or count system calls: *sonde-strace*(1).
 
 *ltrace*
-	Count library calls: *sonde-ltrace*(1).
+	Trace or count library calls: *sonde-ltrace*(1).
 
 *calls*
 	Print a flat profile and a call graph with exact counts: *sonde-calls*(1).
