@@ -132,7 +132,7 @@ def overhead_estimate():
     table("The slowdown that sonde warns of", ["Run", "Estimated", "Measured"], [
         row(["strace", "-c"], "byte_loop"),
         row(["strace"], "byte_loop"),
-        row(["ltrace"], "entry_loop", 10_000),
+        row(["ltrace"], "entry_loop", 2000),
         row(["calls"], "entry_loop", 5000),
         row(["record", "-F", "10000"], "entry_loop", 5000)])
 

@@ -12,7 +12,8 @@ import time
 from pathlib import Path
 
 from harness import BUILD, ROOT, SONDE, program, run, started, wait_until
-from measure import ROUNDS, bpf_descriptors, elapsed_ms, map_bytes, medians, table, target
+from measure import (ROUNDS, bpf_descriptors, elapsed_ms, in_turn, map_bytes, median_ratio, table,
+                     target)
 from profiles import folded, samples_in
 
 SYS_BPF, BPF_ENABLE_STATS = 321, 32
@@ -188,10 +189,11 @@ def large_binaries():
 
 def sampling():
     work = ["xz", "-k", "-c", "-T1", "-3", "/usr/bin/python3"]
-    cost = medians({name: elapsed_ms([*words, *work])
+    cost = in_turn({name: elapsed_ms([*words, *work])
                     for name, words in {"untraced": [], **TOOLS}.items()})
     table("Sampling xz at 999 Hz, from start to exit", ["Tool", "ms", "Times slower"],
-          [[name, f"{ms:.0f}", f"{ms / cost['untraced']:.2f}"] for name, ms in cost.items()])
+          [[name, f"{statistics.median(ms):.0f}", f"{median_ratio(cost, name, 'untraced'):.2f}"]
+           for name, ms in cost.items()])
 
 
 BENCHMARKS = [complete_stacks, accuracy, sample_cost, large_binaries, sampling]

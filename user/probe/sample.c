@@ -14,8 +14,8 @@
 #include "record/build.h"
 
 #define SLICE_NS NS_PER_SECOND
-/* Also the longest that a new binary waits to be opened. */
-#define TICK_MS 50
+/* Waking is most of sonde's own cost at a low rate. Mappings and a filling ring wake it early. */
+#define TICK_MS 125
 
 struct sampler {
     struct probe probe;
