@@ -116,18 +116,19 @@ def overhead_estimate():
         def ns_per_plain_turn(turns):
             return int(run(program(name), turns, *arguments).stdout) / turns
 
-        estimates, measured = [], []
-        for _ in range(FEW_ROUNDS):
-            untraced = ns_per_plain_turn(int(0.2e9 / ns_per_plain_turn(10_000)))
-            # The warning needs a second.
-            turns = int(1.2e9 / untraced)
+        estimates, plain, traced = [], [], []
+        # The warning needs a second.
+        turns = int(1.5e9 / ns_per_plain_turn(10_000))
+        for _ in range(min(ROUNDS, 4)):
+            plain.append(ns_per_plain_turn(turns))
             result = sonde(*words, "-o", "out", program(name), turns, *arguments)
             warning = re.search(r"slow the target by \w+ ([\d.]+)%", result.stderr)
             estimates.append(float(warning[1]) if warning else 0)
-            measured.append(100 * (int(result.stdout) / turns / untraced - 1))
+            traced.append(int(result.stdout) / turns)
         estimate = statistics.median(estimates)
+        # Runs this long cannot be paired within the machine's drift, so the fastest are compared.
         return [f"sonde {' '.join(words)}, {name}", f"{estimate:.0f}%" if estimate else "under 5%",
-                f"{statistics.median(measured):.0f}%"]
+                f"{min(traced) / min(plain) - 1:.0%}"]
 
     table("The slowdown that sonde warns of", ["Run", "Estimated", "Measured"], [
         row(["strace", "-c"], "byte_loop"),

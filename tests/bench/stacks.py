@@ -9,6 +9,7 @@ import statistics
 import struct
 import subprocess
 import time
+from itertools import pairwise
 from pathlib import Path
 
 from harness import BUILD, ROOT, SONDE, program, run, started, wait_until
@@ -124,7 +125,7 @@ def cpu_ns(pid):
 
 
 def steady_costs(work, frequency, seconds):
-    """After start-up: BPF's time, its samples, sonde's time and the target's."""
+    """For each round after start-up: BPF's time, its samples, sonde's time and the target's."""
     def counters():
         programs = [text for text in bpf_descriptors(recorder.pid) if "run_time_ns" in text]
         return [sum(int(re.search(r"run_time_ns:\s+(\d+)", text)[1]) for text in programs),
@@ -135,21 +136,23 @@ def steady_costs(work, frequency, seconds):
     with bpf_statistics(), started(*work, stdout=subprocess.DEVNULL) as busy, \
             started(SONDE, "record", "-qF", frequency, "-o", "out", "-p", busy.pid) as recorder:
         time.sleep(3)
-        before = counters()
-        time.sleep(seconds)
-        return [after - earlier for after, earlier in zip(counters(), before)]
+        readings = [counters()]
+        for _ in range(ROUNDS):
+            time.sleep(seconds)
+            readings.append(counters())
+    return [[after - before for before, after in zip(*pair)] for pair in pairwise(readings)]
 
 
 def sample_cost():
     rows, per_sample, shares = [], {}, {}
     for name, work in {"30 frames": [program("descend"), "chain", 30, 10 ** 6],
                        "python3": ["/usr/bin/python3", "-c", PYTHON, 1000]}.items():
-        for frequency, seconds in (999, 3), (99, 10):
-            bpf, samples, own, busy = steady_costs(work, frequency, seconds)
-            per_sample[name, frequency] = bpf / samples / 1000
-            shares[name, frequency] = 100 * (bpf + own) / busy
-            rows.append([name, str(frequency), f"{bpf / samples / 1000:.2f}",
-                         f"{own / samples / 1000:.2f}", f"{shares[name, frequency]:.3f}"])
+        for frequency, seconds in (999, 1), (99, 2):
+            rounds = [(bpf / samples / 1000, own / samples / 1000, 100 * (bpf + own) / busy)
+                      for bpf, samples, own, busy in steady_costs(work, frequency, seconds)]
+            in_bpf, in_sonde, share = map(statistics.median, zip(*rounds))
+            per_sample[name, frequency], shares[name, frequency] = in_bpf, share
+            rows.append([name, str(frequency), f"{in_bpf:.2f}", f"{in_sonde:.2f}", f"{share:.3f}"])
     table("The cost of a sample, after start-up",
           ["Workload", "Hz", "BPF, µs", "sonde, µs", "Both, % of the target"], rows)
     target("BPF time for 30 frames, µs", per_sample["30 frames", 999], 5)
