@@ -14,8 +14,9 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wformat=2 -Wundef \
 	-Wno-unused-parameter -Wno-missing-field-initializers
-USER_FLAGS := -std=gnu11 -D_GNU_SOURCE -DSONDE_VERSION='"$(VERSION)"' -Iuser -Iinclude \
-	-Iinclude/$(ARCH) -isystem $(BUILD)/bpf $(WARNINGS) -Wmissing-prototypes
+# Records are read through several types, and the kernel's __u64 is not the C library's uint64_t.
+USER_FLAGS := -std=gnu11 -fno-strict-aliasing -D_GNU_SOURCE -DSONDE_VERSION='"$(VERSION)"' \
+	-Iuser -Iinclude -Iinclude/$(ARCH) -isystem $(BUILD)/bpf $(WARNINGS) -Wmissing-prototypes
 # Frame pointers let sonde profile itself.
 HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fno-omit-frame-pointer
 BPF_FLAGS := -std=gnu11 -target bpf -mcpu=v3 -O2 -g -nostdlibinc -Ibpf -Iinclude -Ivmlinux \
