@@ -88,6 +88,14 @@ void mapping_watch_open_files_early(struct mapping_watch *watch, struct processe
     watch->processes = processes;
     watch->open_early.run = open_new_files;
     isolate_set_chore(&watch->open_early);
+
+    /* A process that is there already may be gone by the first drain. */
+    for (size_t at = 0; at < watch->preamble.length;) {
+        const struct record_header *record = (const void *)(watch->preamble.data + at);
+
+        open_if_mapping(record, processes);
+        at += record->size;
+    }
 }
 
 void mapping_watch_close(struct mapping_watch *watch)
