@@ -332,8 +332,8 @@ target's CPU time the samples stand for.
   loaded later has no names.
 - A library mapped with *MAP_FIXED* over another of the same size can be taken
   for the old one until the end of the slice.
-- While a binary is being read, samples wait in the kernel. A long wait can lose
-  some, which are counted.
+- While a binary is being read, samples wait in the kernel. A long wait can cut the
+  stacks of new processes short or lose samples. Both are counted.
 - A reader stuck on a stalled file system may outlive sonde until that answers.
   It keeps no probe attached.
 - Symbols and unwind tables are cut back to 256 MB each second. Those used least

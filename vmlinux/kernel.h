@@ -36,6 +36,7 @@ enum bpf_map_type {
 
 #define PF_EXITING 0x4
 #define PF_IO_WORKER 0x10
+#define PF_FORKNOEXEC 0x40
 #define PF_KTHREAD 0x200000
 #define SIGNAL_GROUP_EXIT 0x4
 #define MAX_PID_NS_LEVEL 32
@@ -108,6 +109,7 @@ struct task_struct {
     unsigned long nvcsw;
     struct mm_struct *mm;
     struct files_struct *files;
+    struct task_struct *real_parent;
     struct task_struct *group_leader;
     struct pid *thread_pid;
     struct signal_struct *signal;

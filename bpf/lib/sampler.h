@@ -19,6 +19,13 @@ static __always_inline bool is_on_wanted_cpu(void)
                                 filter.cpus[cpu / 64 % SAMPLE_CPU_WORDS] >> cpu % 64 & 1);
 }
 
+/* The jobs that read binaries are children that run no other program. */
+static __always_inline bool is_own_job(struct task_struct *task)
+{
+    return task->pid == task->tgid && task->flags & PF_FORKNOEXEC &&
+           tid_in_namespace(address_of(task->real_parent), filter.pid_namespace) == filter.own_pid;
+}
+
 /* Returns false for sonde, an idle CPU and a task outside sonde's namespace. */
 static __always_inline bool identify(struct walk *walk, struct task_struct *task)
 {
@@ -28,7 +35,7 @@ static __always_inline bool identify(struct walk *walk, struct task_struct *task
     header->pid = task->pid == task->tgid
                       ? header->tid
                       : tid_in_namespace(address_of(task->group_leader), filter.pid_namespace);
-    return header->pid && header->pid != filter.own_pid;
+    return header->pid && header->pid != filter.own_pid && !is_own_job(task);
 }
 
 /* Marks the frames so far as the kernel's, and as all there is unless a walk goes on. */

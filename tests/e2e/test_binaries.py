@@ -196,7 +196,8 @@ def test_a_stalled_file_system_costs_one_wait_and_one_warning(opcode):
     files = {name: Path(BURN).read_bytes() for name in ("one", "two", "three")}
     script = "".join(f"slow/{name} spin {MS}; " for name in files) + f"{BURN} spin {MS}"
     with stalling_fuse.mounted("slow", files, {getattr(stalling_fuse, opcode)}) as server:
-        stderr = sonde("record", "sh", "-ec", script).stderr
+        # At this rate, the ring holds every copy of a stack that is made during the wait.
+        stderr = sonde("record", "-F", 99, "sh", "-ec", script).stderr
         [stuck] = server.stuck
         held = [os.readlink(entry) for entry in Path(f"/proc/{stuck}/fd").iterdir()]
         assert held and not any("anon_inode" in name or "pipe" in name for name in held)
