@@ -48,7 +48,9 @@ without probes, even if sonde is killed.
 	_LIBRARY_ is the binary that holds the function.
 
 *-l*, *--library* _GLOB_
-	Trace the entries of all functions that these libraries export.
+	Trace the entries of all functions that these libraries export. Unlike
+	ltrace's, this includes a library's calls to its own exports, and a line names
+	_f_@_library_ rather than the caller.
 
 *-L*
 	Leave out the default *-e @MAIN*.
