@@ -1,11 +1,13 @@
 #include "procs/mapped_file.h"
 
+#include "base/clock.h"
 #include "procs/file_jobs.h"
 
 /* Enough for the tools of a build, which start again and again. */
 #define MAX_UNUSED_FILES 64
 /* An open file keeps its disk space, and keeps its file system from being unmounted. */
 #define MAX_UNUSED_TRIMS 3
+#define SUSPECT_OPENING_NS (100 * NS_PER_MS)
 #define EAGER_SEARCHES 4
 #define VDSO "[vdso]"
 #define DELETED " (deleted)"
@@ -60,6 +62,25 @@ static bool is_worth_another_search(struct mapped_file *known)
     return known->misses <= EAGER_SEARCHES || !(known->misses & (known->misses - 1));
 }
 
+/* Others may be opened meanwhile, as a chore. */
+static void open_watched(struct mapped_file *file, const struct mapping_record *mapping,
+                         const struct ancestors *ancestors)
+{
+    struct mapped_files *files = file->owner;
+    uint64_t outer_device = TAKE_LEAVING(files->opening_device, file->device);
+    uint64_t outer_since = TAKE_LEAVING(files->opening_since, clock_now_ns());
+
+    file_open(file, mapping, ancestors);
+    files->opening_device = outer_device;
+    files->opening_since = outer_since;
+}
+
+bool mapped_files_suspect_stall(const struct mapped_files *files, uint64_t device)
+{
+    return files->opening_since && files->opening_device == device &&
+           clock_now_ns() - files->opening_since > SUSPECT_OPENING_NS;
+}
+
 struct mapped_file *mapped_files_get(struct mapped_files *files,
                                      const struct mapping_record *mapping,
                                      const struct ancestors *ancestors)
@@ -80,7 +101,7 @@ struct mapped_file *mapped_files_get(struct mapped_files *files,
         known = NULL;
     file->was_warned_of = known && known->was_warned_of;
     if (known ? is_worth_another_search(known) : !file->is_anonymous)
-        file_open(file, mapping, ancestors);
+        open_watched(file, mapping, ancestors);
 
     if (known && file->handle < 0) {
         known->last_seen = file->last_seen;

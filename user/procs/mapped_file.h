@@ -49,7 +49,8 @@ struct mapped_files {
     ARRAY(struct mapped_file *) all;
     struct idmap by_identity;
     uint64_t sightings;
-    struct idmap stalled_since; /* by device */
+    struct idmap stalled_since;             /* by device */
+    uint64_t opening_device, opening_since; /* of the file being opened; the time is 0 if none is */
     uint64_t table_uses;
     size_t table_bytes; /* the cap on symbols and unwind tables, or 0 for the default */
     /* A trim calls it, unless it is NULL, while the file can still be read. */
@@ -65,6 +66,9 @@ static inline size_t mapped_files_table_cap(const struct mapped_files *files)
 struct mapped_file *mapped_files_get(struct mapped_files *files,
                                      const struct mapping_record *mapping,
                                      const struct ancestors *ancestors);
+
+/* Whether a file on the device has been opening for so long that the device may have stalled. */
+bool mapped_files_suspect_stall(const struct mapped_files *files, uint64_t device);
 
 /* Closes the files that nothing uses, but for a few that were in use at a recent trim. */
 void mapped_files_trim(struct mapped_files *files);

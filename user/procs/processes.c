@@ -124,7 +124,7 @@ void processes_open_early(struct processes *processes, const struct mapping_reco
 {
     const struct process *process = idmap_get(&processes->by_pid, mapping->header.pid);
 
-    if (mapping->inode)
+    if (mapping->inode && !mapped_files_suspect_stall(&processes->files, mapping->device))
         mapped_files_get(&processes->files, mapping,
                          process ? &process->ancestors : &(struct ancestors){});
     if (processes->seen_early)
