@@ -47,7 +47,7 @@ def parked():
         yield target
 
 
-@pytest.mark.parametrize("walk", [pytest.param("tables", marks=pytest.mark.vm), "dwarf"])
+@pytest.mark.parametrize("walk", ["tables", "dwarf"])
 def test_wall_time_adds_up_for_each_thread(walk):
     result = sonde("record", "--wall", "-F", 99, "--call-graph", walk, WAITS, "all")
     stacks = folded()
