@@ -21,7 +21,7 @@ USER_FLAGS := -std=gnu11 -fno-strict-aliasing -D_GNU_SOURCE -DSONDE_VERSION='"$(
 HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fno-omit-frame-pointer
 BPF_FLAGS := -std=gnu11 -target bpf -mcpu=v3 -O2 -g -nostdlibinc -Ibpf -Iinclude -Ivmlinux \
 	-Iinclude/$(ARCH) -Ivmlinux/$(ARCH) -idirafter /usr/include $(WARNINGS)
-LIBS := -lbpf -ldw -lelf -lZydis -liberty -llzma -lz -lzstd -pthread
+LIBS := -lbpf -ldw -lelf -lZydis -liberty -llzma -lz -lzstd -lncursesw -ltinfo -pthread
 
 SOURCES := $(wildcard user/*/*.c user/*/$(ARCH)/*.c user/decode/family/*.c user/decode/library/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
