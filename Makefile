@@ -24,7 +24,10 @@ BPF_FLAGS := -std=gnu11 -target bpf -mcpu=v3 -O2 -g -nostdlibinc -Ibpf -Iinclude
 LIBS := -lbpf -ldw -lelf -lZydis -liberty -llzma -lz -lzstd -lncursesw -ltinfo -pthread
 
 SOURCES := $(wildcard user/*/*.c user/*/$(ARCH)/*.c user/decode/family/*.c user/decode/library/*.c)
-OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+EMBEDDED_FILES := $(foreach ending,js css html,$(wildcard user/export/*.$(ending) \
+	user/export/*/*.$(ending)))
+EMBEDDED_OBJECTS := $(EMBEDDED_FILES:user/export/%=$(BUILD)/embedded/%.o)
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(EMBEDDED_OBJECTS)
 BPF_SOURCES := $(wildcard bpf/*.bpf.c)
 SKELETONS := $(BPF_SOURCES:%.bpf.c=$(BUILD)/%.skel.h)
 MAN_PAGES := $(patsubst docs/%.scd,$(BUILD)/man/%,$(wildcard docs/*.scd))
@@ -64,6 +67,12 @@ $(BUILD)/sonde: $(BUILD)/user/main.o $(OBJECTS)
 
 $(BUILD)/user/%.o: user/%.c
 	$(call step,CC) $(CC) $(USER_FLAGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
+
+# See user/base/embedded.h.
+$(BUILD)/embedded/%.o: name = embedded_$(subst /,_,$(subst .,_,$*))
+$(BUILD)/embedded/%.o: user/export/%
+	$(call step,EMBED) printf '%s\n' '.section .rodata' '.globl $(name)' '$(name): .incbin "$<"' \
+		'.byte 0' | $(CC) -Wa,--noexecstack -x assembler -c -o $@ -
 
 $(filter $(BUILD)/user/probe/%,$(OBJECTS)): | $(SKELETONS)
 

@@ -27,7 +27,7 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 $(BUILD)/sanitized/%.o: %.c
 	$(call step,CC) $(CC) $(USER_FLAGS) -Ibpf $(SANITIZE) -MMD -MP -c -o $@ $<
 
-$(BUILD)/sanitized/libsonde.a: $(UNIT_LIBRARY)
+$(BUILD)/sanitized/libsonde.a: $(UNIT_LIBRARY) $(EMBEDDED_OBJECTS)
 	$(call step,AR) rm -f $@ && $(AR) rcs $@ $^
 
 ROW_COVERAGE := $(BUILD)/tests/coverage/unfilled_rows
