@@ -46,6 +46,7 @@ enum value_unit {
     UNIT_SAMPLES = 0,     /* its count */
     UNIT_EVENTS = 1,      /* its weight, here and below */
     UNIT_NANOSECONDS = 2, /* of its thread's time */
+    UNIT_BYTES = 3,
 };
 
 enum run_state {

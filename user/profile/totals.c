@@ -1,5 +1,6 @@
 #include "profile/totals.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "base/clock.h"
@@ -57,6 +58,10 @@ void profile_totals_add(struct profile_totals *totals, const struct record_heade
         totals->weighs_ns = record->flags & SAMPLING_WEIGHS_NS;
         totals->is_not_time = record->flags & SAMPLING_IS_NOT_TIME;
         break;
+    case RECORD_CLOCK:
+        totals->realtime_offset_ns =
+            ((const struct clock_record *)record)->realtime_ns - record->time;
+        break;
     case RECORD_COST:
         totals->cost.bpf_ns += cost->bpf_ns;
         totals->cost.recorder_ns += cost->recorder_ns;
@@ -96,6 +101,47 @@ void profile_describe_times(const struct profile_totals *totals, struct strbuf *
                       (double)totals->weight_by_state[state] / NS_PER_SECOND, names[state]);
         separator = ", ";
     }
+}
+
+const char *profile_unit_name(const struct profile_totals *totals)
+{
+    switch (totals->unit) {
+    case UNIT_SAMPLES:
+        return "samples";
+    case UNIT_NANOSECONDS:
+        return "nanoseconds";
+    case UNIT_BYTES:
+        return "bytes";
+    default:
+        return "events";
+    }
+}
+
+/* To three digits or more, in the largest of the units that leaves a whole part. */
+static void add_scaled(struct strbuf *out, uint64_t value, unsigned step, const char *const *units)
+{
+    double scaled = value;
+    size_t unit = 0;
+
+    for (; units[unit + 1] && scaled >= step - 0.5; unit++)
+        scaled /= step;
+
+    int decimals = !unit || scaled >= 99.95 ? 0 : scaled >= 9.995 ? 1 : 2;
+    strbuf_printf(out, "%.*f %s", decimals, scaled, units[unit]);
+}
+
+void profile_format_value(const struct profile_totals *totals, uint64_t value, struct strbuf *out)
+{
+    static const char *const times[] = {"ns", "us", "ms", "s", NULL};
+    static const char *const sizes[] = {"B", "KiB", "MiB", "GiB", "TiB", NULL};
+    const char *plural = profile_unit_name(totals);
+
+    if (totals->unit == UNIT_NANOSECONDS)
+        add_scaled(out, value, 1000, times);
+    else if (totals->unit == UNIT_BYTES)
+        add_scaled(out, value, 1024, sizes);
+    else
+        strbuf_printf(out, "%" PRIu64 " %.*s", value, (int)strlen(plural) - (value == 1), plural);
 }
 
 double profile_percent_complete(const struct profile_totals *totals)

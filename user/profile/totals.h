@@ -15,6 +15,18 @@ struct profile_origin {
     char command[ORIGIN_COMMAND_SIZE];
 };
 
+/* What another tool's file does not say. No view may show a figure for it. */
+struct profile_unknowns {
+    bool losses;
+    bool completeness; /* a sample's `end` is STACK_COMPLETE unless the file marks it otherwise */
+    bool counts;       /* `count` is 0, and only `weight` has a meaning */
+    bool comms;        /* `comm` is empty */
+    bool threads;      /* `pid` and `tid` are 0 */
+    bool cpus;
+    bool times;   /* `time` is 0, and there are no slices */
+    bool modules; /* nothing tells one binary from another */
+};
+
 /* All zeroes is an empty one. The last of each array is for reasons that we do not know. */
 struct profile_totals {
     char event[128];
@@ -37,6 +49,10 @@ struct profile_totals {
         uint64_t bpf_ns, recorder_ns, startup_ns;
     } cost;
     struct profile_origin origin;
+    uint64_t realtime_offset_ns; /* from a record's time to the wall clock; 0 if it is not known */
+
+    const char *imported_from; /* "folded" or "pprof"; NULL for a recording */
+    struct profile_unknowns unknown;
 };
 
 struct stack_end_words {
@@ -49,6 +65,18 @@ void profile_totals_add(struct profile_totals *totals, const struct record_heade
 
 /* Of a profile in nanoseconds, as in "0.250 s running, 1.000 s blocked". */
 void profile_describe_times(const struct profile_totals *totals, struct strbuf *out);
+
+/* A profile_value(), as in "1 sample", "30 events", "12.5 ms" or "1.50 MiB". */
+void profile_format_value(const struct profile_totals *totals, uint64_t value, struct strbuf *out);
+
+/* "samples", "events", "nanoseconds" or "bytes". */
+const char *profile_unit_name(const struct profile_totals *totals);
+
+/* The sum of every sample's profile_value(). */
+static inline uint64_t profile_total_value(const struct profile_totals *totals)
+{
+    return totals->unit == UNIT_SAMPLES ? totals->samples : totals->weight;
+}
 
 /* Also describes a reason from a newer recording. */
 const struct stack_end_words *stack_end_describe(unsigned end);
