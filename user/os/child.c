@@ -15,6 +15,9 @@ static bool prepare(const struct target *target)
 {
     const struct identity *identity = &target->identity;
 
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (target->streams[stream] && dup2(target->streams[stream], stream) < 0)
+            return false;
     ARRAY_FOREACH (change, &target->environment)
         if (strchr(*change, '=') ? putenv(*change) : unsetenv(*change))
             return false;

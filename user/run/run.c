@@ -54,6 +54,8 @@ static int attach(struct session *session)
     error = error ?: probe->ops->attach(probe, target);
     if (!error && probe->wake_fd)
         error = waiter_add(&session->waiter, probe->wake_fd);
+    if (!error && session->run->input_fd)
+        error = waiter_add(&session->waiter, session->run->input_fd);
     return error;
 }
 
@@ -134,7 +136,7 @@ static int poll_until_stopped(struct session *session)
 
         if (now >= session->deadline && session->stopping)
             break;
-        if (now >= session->deadline) {
+        if (now >= session->deadline || (session->run->is_called_off && !session->stopping)) {
             end_duration(session);
             continue;
         }

@@ -13,6 +13,10 @@ struct run {
     uint64_t duration_ns; /* 0 for no limit */
     struct overhead_limit max_overhead;
     bool is_replay; /* the records come from a file, so the command line needs no target */
+
+    /* For a command that takes keys. */
+    int input_fd;       /* unless it is 0, input on it brings the sink's next flush forward */
+    bool is_called_off; /* once the sink sets it, the run ends as when its duration has passed */
 };
 
 static inline void run_free(struct run *run)
