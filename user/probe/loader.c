@@ -102,7 +102,17 @@ static uint64_t count_skipped_runs(const struct bpf_object *object)
 int loader_send_losses(const struct bpf_object *object, __u64 losses[LOSS_REASON_COUNT],
                        struct record_sink *sink)
 {
-    int error = loss_send(sink, LOSS_SKIPPED, count_skipped_runs(object));
+    return loader_send_new_losses(object, losses, &(uint64_t){0}, sink);
+}
+
+int loader_send_new_losses(const struct bpf_object *object, __u64 losses[LOSS_REASON_COUNT],
+                           uint64_t *skipped_runs, struct record_sink *sink)
+{
+    uint64_t before = *skipped_runs;
+
+    *skipped_runs = GREATER(before, count_skipped_runs(object));
+
+    int error = loss_send(sink, LOSS_SKIPPED, *skipped_runs - before);
 
     for (int reason = 0; !error && reason < LOSS_REASON_COUNT; reason++)
         error = loss_send(sink, reason, __atomic_exchange_n(&losses[reason], 0, __ATOMIC_RELAXED));

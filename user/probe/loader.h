@@ -1,6 +1,8 @@
 /* What every probe does with its skeleton, and the words for when the kernel refuses. */
 #pragma once
 
+#include <stdint.h>
+
 #include <stdbool.h>
 
 #include "record/sink.h"
@@ -22,3 +24,6 @@ int loader_attach(struct bpf_object_skeleton *skeleton, const char *purpose);
 /* Reports the runs that the kernel skipped, and the object's `losses` (see bpf/lib/loss.h). */
 int loader_send_losses(const struct bpf_object *object, __u64 losses[LOSS_REASON_COUNT],
                        struct record_sink *sink);
+/* The same for a probe that does so repeatedly. `skipped_runs` starts at 0 and is this call's. */
+int loader_send_new_losses(const struct bpf_object *object, __u64 losses[LOSS_REASON_COUNT],
+                           uint64_t *skipped_runs, struct record_sink *sink);

@@ -25,6 +25,7 @@ struct sampler {
     struct sample_tables tables;
     struct sample_events events;
     uint64_t slice_start;
+    uint64_t skipped_runs;  /* that have been sent */
     struct strbuf preamble; /* records made while attaching, for the first poll */
 };
 
@@ -115,6 +116,12 @@ static int drain(struct sampler *sampler, bool sums_follow, struct record_sink *
     return error ?: stack_source_drain(&sampler->source, sums_follow, sink);
 }
 
+static int send_losses(struct sampler *sampler, struct record_sink *sink)
+{
+    return loader_send_new_losses(sampler->program.object, sampler->program.losses,
+                                  &sampler->skipped_runs, sink);
+}
+
 static int send_slice(struct sampler *sampler, struct record_sink *sink)
 {
     struct slice_record slice = {
@@ -127,6 +134,8 @@ static int send_slice(struct sampler *sampler, struct record_sink *sink)
 
     int error = drain(sampler, true, sink);
     error = error ?: sample_tables_drain(&sampler->tables, sink);
+    if (!error && sampler->settings.slices_have_losses)
+        error = send_losses(sampler, sink);
     return error ?: sink->accept(sink, &slice.header);
 }
 
@@ -155,7 +164,7 @@ static int stop(struct probe *probe, struct record_sink *sink)
 
     error = error ?: sample_tables_send_cost(&sampler->tables, sink);
     error = error ?: stack_source_send_losses(&sampler->source, sink);
-    return error ?: loader_send_losses(sampler->program.object, sampler->program.losses, sink);
+    return error ?: send_losses(sampler, sink);
 }
 
 static void destroy(struct probe *probe)

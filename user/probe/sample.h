@@ -19,6 +19,7 @@ struct sample_settings {
     uint64_t period;
     cpu_set_t cpus; /* empty for all */
     bool timeline;
+    bool slices_have_losses; /* instead of one count at the end */
     struct unwind_settings unwind;
 };
 
