@@ -7,6 +7,7 @@
 #define SOURCE_UNKNOWN 0
 #define SOURCE_KERNEL UINT64_MAX
 #define SOURCE_LABELS (UINT64_MAX - 1)
+#define SOURCE_KERNEL_IMAGE (UINT64_MAX - 2)
 
 struct key {
     uint64_t source;
@@ -64,14 +65,25 @@ void catalog_read_kernel(struct catalog *catalog)
         kernel_symbols_read(&catalog->kernel);
 }
 
-struct catalog_frame catalog_kernel_frame(struct catalog *catalog, uint64_t address)
+static bool define_image_frame(struct catalog *catalog, uint64_t address)
 {
-    const struct symbol_table *modules = &catalog->kernel.modules;
-    struct catalog_frame frame = {};
+    const struct kernel_image *image = &catalog->image;
     uint32_t module;
 
-    if (!number(&catalog->frames, (struct key){SOURCE_KERNEL, address}, &frame.id))
-        return frame;
+    address -= image->slide;
+    if (!symbol_table_find(&image->functions, address))
+        return false;
+    if (number(&catalog->modules, (struct key){SOURCE_KERNEL_IMAGE}, &module))
+        define_module(catalog, MODULE_KERNEL, image->path, &image->identity);
+    define_frame(catalog, SOURCE_KERNEL_IMAGE, module, &image->functions, address);
+    return true;
+}
+
+static void define_kernel_frame(struct catalog *catalog, uint64_t address)
+{
+    const struct symbol_table *modules = &catalog->kernel.modules;
+    uint32_t module;
+
     catalog_read_kernel(catalog);
     kernel_symbols_update(&catalog->kernel, address);
 
@@ -80,6 +92,16 @@ struct catalog_frame catalog_kernel_frame(struct catalog *catalog, uint64_t addr
         define_module(catalog, MODULE_KERNEL, range ? symbol_name(modules, range) : "[kernel]",
                       NULL);
     define_frame(catalog, SOURCE_KERNEL, module, &catalog->kernel.functions, address);
+}
+
+struct catalog_frame catalog_kernel_frame(struct catalog *catalog, uint64_t address)
+{
+    struct catalog_frame frame = {};
+
+    if (!number(&catalog->frames, (struct key){SOURCE_KERNEL, address}, &frame.id))
+        return frame;
+    if (!define_image_frame(catalog, address))
+        define_kernel_frame(catalog, address);
     ARRAY_PUSH(&catalog->entries, false);
     return frame;
 }
@@ -102,15 +124,14 @@ static bool is_thread_entry(const struct symbol_table *table, const char *name)
     return strcmp(name, "start_thread") == 0 && symbol_table_defines(table, "pthread_create");
 }
 
-static uint32_t module_of(struct catalog *catalog, const struct mapped_file *file,
-                          enum module_kind kind)
+static uint32_t module_of(struct catalog *catalog, struct mapped_file *file, enum module_kind kind)
 {
     uint32_t module;
 
     if (!number(&catalog->modules, (struct key){file->serial, kind}, &module))
         return module;
     define_module(catalog, kind, file->path, file->binary);
-    if (file->error)
+    if (file->error && mapped_file_claim_warning(file))
         log_with_error(file->error, "warning: cannot read %s, so its functions have no names: %m",
                        file->path);
     return module;
@@ -235,10 +256,17 @@ void catalog_trim(struct catalog *catalog, size_t max_frames)
         forget_all(catalog);
 }
 
+void catalog_start_afresh(struct catalog *catalog)
+{
+    forget_all(catalog);
+    catalog->modules = catalog->symbols = catalog->frames = catalog->strings = (struct numbering){};
+}
+
 void catalog_free(struct catalog *catalog)
 {
     forget_all(catalog);
     pending_lines_free(&catalog->pending);
+    kernel_image_free(&catalog->image);
     kernel_symbols_free(&catalog->kernel);
     strbuf_free(&catalog->definitions);
 }

@@ -7,7 +7,7 @@
 #include "base/intern.h"
 #include "elf/source_line.h"
 #include "procs/address_space.h"
-#include "sym/kernel_symbols.h"
+#include "sym/kernel_image.h"
 #include "sym/pending_lines.h"
 
 struct catalog_frame {
@@ -31,6 +31,7 @@ struct catalog {
     struct pending_lines pending;
     struct kernel_symbols kernel;
     bool kernel_was_read;
+    struct kernel_image image; /* where it has a function, it is preferred to `kernel` */
 };
 
 /* It takes a tenth of a second, which is best spent before any stack waits. Else it is done later.
@@ -62,4 +63,6 @@ void catalog_locate_frame(struct catalog *catalog, uint32_t frame, const struct 
 
 /* Bounds its memory. A place that it forgets is defined again, under a new number. */
 void catalog_trim(struct catalog *catalog, size_t max_frames);
+/* Numbers from 0 again. No definition may be unsent, and no frame may still await its lines. */
+void catalog_start_afresh(struct catalog *catalog);
 void catalog_free(struct catalog *catalog);

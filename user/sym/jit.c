@@ -263,6 +263,18 @@ void jit_end_slice(struct jit *jit, struct catalog *catalog, const struct proces
     read_running(jit, catalog);
 }
 
+void jit_end_window(struct jit *jit, struct catalog *catalog)
+{
+    ARRAY_FOREACH (each, &jit->all) {
+        struct jit_process *process = *each;
+
+        read_names(process, catalog, process->until != STILL_RUNNING);
+        ARRAY_FREE(&process->frames);
+        process->first_unseen_id = 0;
+        process->frames_at_final_reading = 0;
+    }
+}
+
 void jit_finish(struct jit *jit, struct catalog *catalog)
 {
     ARRAY_FOREACH (process, &jit->all)

@@ -27,9 +27,11 @@ struct catalog_frame jit_user_frame(struct jit *jit, struct catalog *catalog,
                                     const struct record_header *sample,
                                     const struct mapping *mapping, uint64_t address);
 
-/* These two add names to the catalog's definitions. */
+/* These add names to the catalog's definitions. */
 void jit_end_slice(struct jit *jit, struct catalog *catalog, const struct processes *processes,
                    const struct slice_record *slice);
+/* It also forgets the frames, whose numbers are about to be used again. */
+void jit_end_window(struct jit *jit, struct catalog *catalog);
 void jit_finish(struct jit *jit, struct catalog *catalog);
 
 void jit_free(struct jit *jit);

@@ -128,6 +128,17 @@ static int pass_on_held(struct namer *namer)
     return error;
 }
 
+int namer_end_window(struct namer *namer)
+{
+    int error = pass_on_held(namer);
+
+    jit_end_window(&namer->jit, &namer->catalog);
+    pending_lines_look_up_all(&namer->catalog);
+    error = error ?: namer_send_definitions(namer);
+    catalog_start_afresh(&namer->catalog);
+    return error;
+}
+
 static int accept_record(struct record_sink *sink, const struct record_header *record)
 {
     struct namer *namer = namer_of(sink);

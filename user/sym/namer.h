@@ -29,5 +29,13 @@ struct namer {
 void namer_init(struct namer *namer, struct record_sink *next);
 void namer_free(struct namer *namer);
 
+/*
+ * Ends a window of records. It passes on all that is held back, with the JIT names and lines that
+ * the window's frames still lack, and then numbers from 0 again, so that the next window's stacks
+ * need nothing of this one. Processes, open files and their tables stay. The sampling record is not
+ * sent again. Call it from the next sink's `flush`, or between records; never from its `accept`.
+ */
+int namer_end_window(struct namer *namer);
+
 /* Passes on what has been added to the catalog from outside. */
 int namer_send_definitions(struct namer *namer);
