@@ -160,6 +160,7 @@ void profile_free(struct profile *profile)
     ARRAY_FREE(&profile->texts);
     ARRAY_FREE(&profile->levels);
     runtimes_free(&profile->runtimes);
+    free(profile->selection.hidden_frames);
     intern_free(&profile->strings);
     intern_free(&profile->recorded_stacks);
     free(profile->expanded_frames);

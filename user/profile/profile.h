@@ -70,10 +70,21 @@ struct profile_place {
     uint32_t first_level, level_count; /* in `levels` */
 };
 
+/* What a filter left out of the samples and the totals. All zeroes is nothing. */
+struct profile_selection {
+    const char *flags; /* that asked for it, not yet escaped; or NULL */
+    uint64_t dropped_samples, dropped_weight;
+    uint64_t hidden_weight; /* the dropped part that a table's shares are still taken of */
+    bool *hidden_frames;    /* for each frame, whether a table leaves it out; or NULL */
+    bool is_by_time;
+    struct profile_slice whole_span;
+};
+
 /* All zeroes is an empty one. Functions, frames and stacks exist after profile_finish(). */
 struct profile {
     struct profile_totals totals;
     struct runtimes runtimes;
+    struct profile_selection selection;
     bool is_partial; /* its recording was cut or damaged */
     ARRAY(struct profile_function) functions;
     ARRAY(struct profile_frame) frames;

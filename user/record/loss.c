@@ -1,6 +1,9 @@
 #include "record/loss.h"
 
+#include <inttypes.h>
+
 #include "base/clock.h"
+#include "base/log.h"
 
 #define RING_FULL "the ring buffer was full"
 #define TRACE_LESS "trace fewer calls with -e, or copy less with -s"
@@ -73,4 +76,15 @@ int loss_send(struct record_sink *sink, enum loss_reason reason, uint64_t count)
     };
 
     return count ? sink->accept(sink, &record.header) : 0;
+}
+
+void loss_warn(const uint64_t lost[LOSS_REASON_COUNT + 1])
+{
+    for (size_t reason = 0; reason <= LOSS_REASON_COUNT; reason++) {
+        const struct loss_words *loss = loss_describe(reason);
+
+        if (lost[reason])
+            log_warning("lost %" PRIu64 " %s: %s%s%s", lost[reason], loss->what, loss->why,
+                        *loss->remedy ? "; " : "", loss->remedy);
+    }
 }

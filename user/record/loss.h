@@ -16,3 +16,6 @@ const struct loss_words *loss_describe(uint32_t reason);
 
 /* Hands the sink a record of the loss, unless the count is zero. */
 int loss_send(struct record_sink *sink, enum loss_reason reason, uint64_t count);
+
+/* One warning for each kind of loss. The last count is of reasons that we do not know. */
+void loss_warn(const uint64_t lost[LOSS_REASON_COUNT + 1]);

@@ -1,8 +1,6 @@
 #include "run/tally.h"
 
-#include <inttypes.h>
-
-#include "base/log.h"
+#include "base/macros.h"
 #include "record/loss.h"
 
 static int count_and_forward(struct record_sink *sink, const struct record_header *record)
@@ -60,11 +58,5 @@ void tally_init(struct tally *tally, struct record_sink *next)
 
 void tally_report(const struct tally *tally)
 {
-    for (size_t reason = 0; reason < COUNT_OF(tally->lost); reason++) {
-        const struct loss_words *words = loss_describe(reason);
-
-        if (tally->lost[reason])
-            log_warning("lost %" PRIu64 " %s: %s%s%s", tally->lost[reason], words->what, words->why,
-                        *words->remedy ? "; " : "", words->remedy);
-    }
+    loss_warn(tally->lost);
 }

@@ -2,76 +2,314 @@
 
 #include <string.h>
 
-struct row_key {
+#include "base/cleanup.h"
+#include "base/text.h"
+
+#define HIDDEN_CODE UINT32_MAX
+
+/* The parts of a row's key that come from the sample, and from the frame. */
+struct task_key {
     const char *comm;
-    uint64_t function;
+    uint32_t pid, tid;
+    uint64_t cpu;
 };
 
-/* Spares most frames a search, since a function nearly always runs in the command it last did. */
+struct code_key {
+    const char *module, *file;
+    uint32_t function, line;
+};
+
+/* Spares most frames a search, since code nearly always runs in the task that it last did. */
 struct last_use {
     const struct profile_sample *sample;
-    uint32_t row;
+    uint32_t task, row;
 };
 
 struct builder {
     struct function_rows *rows;
-    const struct profile *profile;
-    struct interner keys;
-    struct last_use *last_uses; /* for each function */
+    const struct row_query *query;
+    unsigned key_bits;
+    struct interner tasks, keys;
+    size_t code_count;
 };
 
-static void add_frame(struct builder *builder, const struct profile_sample *sample,
-                      uint32_t function, bool is_leaf)
+typedef void row_visitor(struct builder *builder, uint32_t row, const struct profile_sample *sample,
+                         bool is_leaf);
+
+bool sort_keys_have(const struct sort_keys *sort, enum sort_key key)
 {
-    struct last_use *last = &builder->last_uses[function];
-    struct row_key key = {sample->comm, function};
+    for (size_t i = 0; i < sort->count; i++)
+        if (sort->keys[i] == key)
+            return true;
+    return false;
+}
 
-    if (last->sample == sample)
-        return;
-    if (!last->sample || last->sample->comm != sample->comm)
-        last->row = intern(&builder->keys, &key, sizeof(key));
-    if (last->row == builder->rows->rows.count)
-        ARRAY_PUSH(&builder->rows->rows,
-                   {sample->comm, &builder->profile->functions.items[function]});
-    last->sample = sample;
+static bool is_key(const struct builder *builder, enum sort_key key)
+{
+    return builder->key_bits >> key & 1;
+}
 
-    struct function_row *row = &builder->rows->rows.items[last->row];
+static void number_codes(struct builder *builder)
+{
+    const struct profile *profile = builder->rows->profile;
+    const bool *hidden = profile->selection.hidden_frames;
+    CLEANUP(intern_free) struct interner codes = {};
+    uint32_t *numbers = alloc_resize(NULL, profile->frames.count, sizeof(*numbers));
+    bool by_function = is_key(builder, SORT_SYMBOL) && !is_key(builder, SORT_SRCLINE) &&
+                       !is_key(builder, SORT_SRCFILE);
+
+    for (size_t i = 0; i < profile->frames.count; i++) {
+        const struct profile_frame *frame = &profile->frames.items[i];
+        const struct profile_function *function = &profile->functions.items[frame->function];
+        bool by_line = is_key(builder, SORT_SRCLINE);
+        struct code_key key = {
+            .module = is_key(builder, SORT_DSO) ? function->module.path : NULL,
+            .file = by_line || is_key(builder, SORT_SRCFILE) ? frame->file : NULL,
+            .function = is_key(builder, SORT_SYMBOL) ? frame->function : 0,
+            .line = by_line && frame->file ? frame->line : 0,
+        };
+
+        if (hidden && hidden[i])
+            numbers[i] = HIDDEN_CODE;
+        else
+            numbers[i] = by_function ? frame->function : intern(&codes, &key, sizeof(key));
+    }
+    builder->rows->frame_codes = numbers;
+    builder->code_count = by_function ? profile->functions.count : intern_count(&codes);
+}
+
+static uint32_t task_of(struct builder *builder, const struct profile_sample *sample)
+{
+    struct task_key key = {
+        .comm = is_key(builder, SORT_COMM) ? sample->comm : NULL,
+        .pid = is_key(builder, SORT_PID) ? sample->pid : 0,
+        .tid = is_key(builder, SORT_TID) ? sample->tid : 0,
+        .cpu = is_key(builder, SORT_CPU) ? sample->cpu : 0,
+    };
+
+    return intern(&builder->tasks, &key, sizeof(key));
+}
+
+static uint32_t row_of(struct builder *builder, const struct profile_sample *sample, uint32_t task,
+                       uint32_t frame_number)
+{
+    struct function_rows *rows = builder->rows;
+    const struct profile_frame *frame = &rows->profile->frames.items[frame_number];
+    uint32_t code = rows->frame_codes[frame_number], key[] = {task, code};
+    uint32_t row = intern(&builder->keys, key, sizeof(key));
+
+    if (row == rows->rows.count)
+        ARRAY_PUSH(&rows->rows, {sample->comm, &rows->profile->functions.items[frame->function],
+                                 frame, sample->pid, sample->tid, sample->cpu, code, row});
+    /* A process goes by the name of its first thread. */
+    if (sample->pid == sample->tid)
+        rows->rows.items[row].comm = sample->comm;
+    return row;
+}
+
+/* Visits each row once for each sample that counts toward it. Returns the samples' weight. */
+static ALWAYS_INLINE uint64_t walk(struct builder *builder, row_visitor *visit)
+{
+    const struct profile *profile = builder->rows->profile;
+    const struct row_query *query = builder->query;
+    AUTO_FREE struct last_use *last_uses = alloc_zeroed(builder->code_count, sizeof(*last_uses));
+    uint64_t weight = 0;
+
+    ARRAY_FOREACH (sample, &profile->samples) {
+        if (query->keeps && !query->keeps(sample, query->context))
+            continue;
+
+        struct profile_stack stack = profile_stack(profile, sample->stack);
+        uint32_t task = task_of(builder, sample);
+
+        weight += sample->weight;
+        for (size_t i = 0; i < (query->children ? stack.depth : 1); i++) {
+            uint32_t code = builder->rows->frame_codes[stack.frames[i]];
+
+            if (code == HIDDEN_CODE || last_uses[code].sample == sample)
+                continue;
+
+            struct last_use *last = &last_uses[code];
+            if (!last->sample || last->task != task)
+                last->row = row_of(builder, sample, task, stack.frames[i]);
+            last->sample = sample;
+            last->task = task;
+            visit(builder, last->row, sample, i == 0);
+        }
+    }
+    return weight;
+}
+
+static void add_up(struct builder *builder, uint32_t number, const struct profile_sample *sample,
+                   bool is_leaf)
+{
+    struct function_row *row = &builder->rows->rows.items[number];
+
     row->total_weight += sample->weight;
+    row->total_samples += sample->count;
     if (is_leaf) {
         row->self_samples += sample->count;
         row->self_weight += sample->weight;
     }
 }
 
-static int heaviest_first(const void *left, const void *right)
+static void count_sample(struct builder *builder, uint32_t row, const struct profile_sample *sample,
+                         bool is_leaf)
+{
+    builder->rows->sample_starts[row]++;
+}
+
+static void place_sample(struct builder *builder, uint32_t row, const struct profile_sample *sample,
+                         bool is_leaf)
+{
+    struct function_rows *rows = builder->rows;
+
+    rows->samples[--rows->sample_starts[row]] = sample - rows->profile->samples.items;
+}
+
+/* A counting sort: each run is filled from its end, which leaves its start behind. */
+static void list_samples(struct builder *builder)
+{
+    struct function_rows *rows = builder->rows;
+    size_t count = rows->rows.count;
+
+    rows->sample_starts = alloc_zeroed(count + 1, sizeof(*rows->sample_starts));
+    walk(builder, count_sample);
+    for (size_t i = 0; i < count; i++)
+        rows->sample_starts[i + 1] += rows->sample_starts[i];
+    rows->samples = alloc_resize(NULL, rows->sample_starts[count], sizeof(*rows->samples));
+    walk(builder, place_sample);
+}
+
+static int compare_by(enum sort_key key, const struct function_row *a, const struct function_row *b)
+{
+    switch (key) {
+    case SORT_COMM:
+        return strcmp(a->comm, b->comm);
+    case SORT_PID:
+        return COMPARE(a->pid, b->pid);
+    case SORT_TID:
+        return COMPARE(a->tid, b->tid);
+    case SORT_CPU:
+        return COMPARE(a->cpu, b->cpu);
+    case SORT_DSO:
+        return strcmp(a->function->module.name, b->function->module.name);
+    case SORT_SYMBOL:
+        return strcmp(a->function->name, b->function->name)
+                   ?: COMPARE(a->function->is_inlined, b->function->is_inlined);
+    default:
+        return strcmp(a->frame->file ?: "", b->frame->file ?: "")
+                   ?: COMPARE(a->frame->line, b->frame->line);
+    }
+}
+
+static int heaviest_first(const void *left, const void *right, void *context)
 {
     const struct function_row *a = left, *b = right;
+    const struct sort_keys *sort = context;
     int order = COMPARE(b->total_weight, a->total_weight);
 
     order = order ?: COMPARE(b->self_weight, a->self_weight);
-    order = order ?: strcmp(a->comm, b->comm);
-    order = order ?: strcmp(a->function->module.name, b->function->module.name);
-    order = order ?: strcmp(a->function->name, b->function->name);
-    return order ?: COMPARE(a->function->is_inlined, b->function->is_inlined);
+    for (size_t i = 0; !order && i < sort->count; i++)
+        order = compare_by(sort->keys[i], a, b);
+    return order ?: COMPARE(a->number, b->number);
+}
+
+static struct sort_keys default_keys(const struct profile_unknowns *unknown)
+{
+    struct sort_keys sort = {};
+
+    if (!unknown->comms)
+        sort.keys[sort.count++] = SORT_COMM;
+    if (!unknown->modules)
+        sort.keys[sort.count++] = SORT_DSO;
+    sort.keys[sort.count++] = SORT_SYMBOL;
+    return sort;
+}
+
+void function_rows_query(struct function_rows *rows, const struct profile *profile,
+                         const struct row_query *query)
+{
+    struct builder builder = {rows, query};
+
+    rows->profile = profile;
+    rows->sort = query->sort.count ? query->sort : default_keys(&profile->totals.unknown);
+    rows->children = query->children;
+    for (size_t i = 0; i < rows->sort.count; i++)
+        builder.key_bits |= 1U << rows->sort.keys[i];
+    number_codes(&builder);
+    rows->weight = walk(&builder, add_up);
+    if (query->with_samples)
+        list_samples(&builder);
+    intern_free(&builder.tasks);
+    intern_free(&builder.keys);
+    if (rows->rows.count)
+        qsort_r(rows->rows.items, rows->rows.count, sizeof(*rows->rows.items), heaviest_first,
+                &rows->sort);
 }
 
 void function_rows_build(struct function_rows *rows, const struct profile *profile, bool children)
 {
-    struct builder builder = {rows, profile};
-
-    builder.last_uses = alloc_zeroed(profile->functions.count, sizeof(*builder.last_uses));
-    ARRAY_FOREACH (sample, &profile->samples) {
-        struct profile_stack stack = profile_stack(profile, sample->stack);
-
-        for (size_t i = 0; i < (children ? stack.depth : 1); i++)
-            add_frame(&builder, sample, profile_function_at(profile, stack, i), i == 0);
-    }
-    free(builder.last_uses);
-    intern_free(&builder.keys);
-    ARRAY_SORT(&rows->rows, heaviest_first);
+    function_rows_query(rows, profile, &(struct row_query){.children = children});
 }
 
 void function_rows_free(struct function_rows *rows)
 {
     ARRAY_FREE(&rows->rows);
+    free(rows->frame_codes);
+    free(rows->sample_starts);
+    free(rows->samples);
+    *rows = (struct function_rows){};
+}
+
+const char *sort_key_title(enum sort_key key)
+{
+    static const char *const titles[SORT_KEY_COUNT] = {
+        [SORT_COMM] = "Command",        [SORT_PID] = "    Pid:Command",
+        [SORT_TID] = "    Tid:Command", [SORT_CPU] = "CPU",
+        [SORT_DSO] = "Shared Object",   [SORT_SYMBOL] = "Symbol",
+        [SORT_SRCLINE] = "Source:Line", [SORT_SRCFILE] = "Source File",
+    };
+
+    return titles[key];
+}
+
+static void add_text(struct strbuf *out, const char *text)
+{
+    text_add_printable(out, text, strlen(text));
+}
+
+void function_add_name(struct strbuf *out, const struct profile_function *function)
+{
+    add_text(out, function->name);
+    if (function->is_inlined)
+        strbuf_add_string(out, " (inlined)");
+}
+
+void function_row_add_cell(struct strbuf *out, const struct function_row *row, enum sort_key key)
+{
+    switch (key) {
+    case SORT_PID:
+    case SORT_TID:
+        strbuf_printf(out, "%7u:", key == SORT_PID ? row->pid : row->tid);
+        add_text(out, row->comm);
+        break;
+    case SORT_COMM:
+        add_text(out, row->comm);
+        break;
+    case SORT_CPU:
+        strbuf_add_padded(out, row->cpu, 3, '0');
+        break;
+    case SORT_DSO:
+        add_text(out, row->function->module.name);
+        break;
+    case SORT_SYMBOL:
+        strbuf_add_string(out, row->function->module.kind == FRAME_KERNEL ? "[k] " : "[.] ");
+        function_add_name(out, row->function);
+        break;
+    default:
+        add_text(out, row->frame->file ?: "??");
+        if (key == SORT_SRCLINE)
+            strbuf_printf(out, ":%u", row->frame->file ? row->frame->line : 0);
+    }
 }

@@ -1,0 +1,125 @@
+#include "cmd/profile_input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/cleanup.h"
+#include "cmd/filter_options.h"
+#include "cmd/options.h"
+#include "elf/debuginfod.h"
+#include "profile/debug_names.h"
+#include "profile/load.h"
+#include "record/format.h"
+
+enum {
+    OPTION_INLINE = 0x6000,
+    OPTION_NO_INLINE,
+    OPTION_DEBUG_DIR,
+    OPTION_DEBUGINFOD,
+};
+
+static const struct argp_option reading_flags[] = {
+    {"inline", OPTION_INLINE, .doc = "Show inlined functions as frames of their own (default)"},
+    {"no-inline", OPTION_NO_INLINE, .doc = "Count inlined code toward the function that holds it"},
+    {"debug-dir", OPTION_DEBUG_DIR, "DIR",
+     .doc = "Add names and lines from the debug files or unstripped binaries here; repeatable"},
+    {"debuginfod", OPTION_DEBUGINFOD, .doc = "Add them from the servers in DEBUGINFOD_URLS"},
+    {},
+};
+
+static const struct argp_option input_flags[] = {
+    {"input", 'i', "FILE",
+     .doc = "The recording (default " RECORDING_DEFAULT_PATH "), or - for standard input"},
+    {},
+};
+
+static error_t add_debug_directory(struct profile_input *input, const char *path)
+{
+    AUTO_CLOSE int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    if (directory < 0)
+        return options_reject("cannot open --debug-dir %s: %s; give the directory that holds the "
+                              "debug files",
+                              path, strerror(errno));
+    ARRAY_PUSH(&input->debug_directories, path);
+    return 0;
+}
+
+static error_t parse_reading_flag(int key, char *value, struct argp_state *state)
+{
+    struct profile_input *input = state->input;
+
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &input->filter;
+        return 0;
+    case OPTION_INLINE:
+    case OPTION_NO_INLINE:
+        input->without_inlined = key == OPTION_NO_INLINE;
+        return 0;
+    case OPTION_DEBUG_DIR:
+        return add_debug_directory(input, value);
+    case OPTION_DEBUGINFOD:
+        input->debuginfod = true;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static error_t parse_input_flag(int key, char *value, struct argp_state *state)
+{
+    if (key == ARGP_KEY_INIT)
+        state->child_inputs[0] = state->input;
+    return key == 'i' ? profile_input_set_path(state->input, value) : ARGP_ERR_UNKNOWN;
+}
+
+static const struct argp_child reading_children[] = {{&filter_parser, .header = "Filters:"}, {}};
+const struct argp profile_reading_parser = {reading_flags, parse_reading_flag,
+                                            .children = reading_children};
+
+static const struct argp_child input_children[] = {{&profile_reading_parser}, {}};
+const struct argp profile_input_parser = {input_flags, parse_input_flag,
+                                          .children = input_children};
+
+error_t profile_input_set_path(struct profile_input *input, const char *path)
+{
+    if (input->path)
+        return options_reject("both %s and %s were given; read one recording at a time",
+                              input->path, path);
+    input->path = path;
+    return 0;
+}
+
+const char *profile_input_path(const struct profile_input *input)
+{
+    return input->path ?: RECORDING_DEFAULT_PATH;
+}
+
+int profile_input_load_path(const struct profile_input *input, const char *path,
+                            struct profile *profile)
+{
+    struct debug_search search = {
+        .directories = input->debug_directories.items,
+        .directory_count = input->debug_directories.count,
+        .debuginfod = input->debuginfod,
+    };
+    int error = search.debuginfod ? debuginfod_enable() : 0;
+
+    error = error ?: profile_read(profile, path);
+    if (!error && (search.directory_count || search.debuginfod))
+        error = profile_add_debug_names(profile, &search);
+    error = error ?: profile_finish(profile, !input->without_inlined);
+    return error ?: profile_filter_apply(&input->filter, profile);
+}
+
+int profile_input_load(const struct profile_input *input, struct profile *profile)
+{
+    return profile_input_load_path(input, profile_input_path(input), profile);
+}
+
+void profile_input_free(struct profile_input *input)
+{
+    ARRAY_FREE(&input->debug_directories);
+    profile_filter_free(&input->filter);
+}

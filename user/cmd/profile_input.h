@@ -1,0 +1,34 @@
+/* The flags and the loading that every command which reads a profile shares. */
+#pragma once
+
+#include <argp.h>
+
+#include "profile/filter.h"
+
+/* All zeroes is the default of every flag. */
+struct profile_input {
+    const char *path; /* NULL for the default recording */
+    bool without_inlined;
+    bool debuginfod;
+    ARRAY(const char *) debug_directories;
+    struct profile_filter filter;
+};
+
+/*
+ * Child parsers whose input is a `struct profile_input`; keys from 0x6000 are theirs. The first has
+ * --inline, --debug-dir, --debuginfod and the filters (-c -d -S -C -U and long ones). The second
+ * adds -i. Neither takes arguments: pass a FILE to profile_input_set_path().
+ */
+extern const struct argp profile_reading_parser;
+extern const struct argp profile_input_parser;
+
+error_t profile_input_set_path(struct profile_input *input, const char *path);
+const char *profile_input_path(const struct profile_input *input);
+
+/* Each fills an empty profile, finishes it and filters it. Logs. */
+int profile_input_load(const struct profile_input *input, struct profile *profile);
+/* For a command that reads several. */
+int profile_input_load_path(const struct profile_input *input, const char *path,
+                            struct profile *profile);
+
+void profile_input_free(struct profile_input *input);

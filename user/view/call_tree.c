@@ -1,0 +1,230 @@
+#include "view/call_tree.h"
+
+#define PATH_ENDED (UINT32_MAX - 1)
+#define INCOMPLETE_NAME "[incomplete]"
+
+/* A sample's frames from `start` on. The index one past its outermost frame is what it lacks. */
+struct call_path {
+    uint32_t sample;
+    uint32_t start;
+};
+
+static bool lacks_frames(const struct profile_sample *sample)
+{
+    return sample->end != STACK_COMPLETE;
+}
+
+static const struct profile_sample *sample_of(const struct call_tree *tree, struct call_path path)
+{
+    return &tree->profile->samples.items[path.sample];
+}
+
+static uint32_t function_at(const struct call_tree *tree, struct call_path path, uint32_t level)
+{
+    const struct profile_sample *sample = sample_of(tree, path);
+    struct profile_stack stack = profile_stack(tree->profile, sample->stack);
+    size_t index = path.start + (ptrdiff_t)tree->step * level;
+
+    if (index < stack.depth)
+        return profile_function_at(tree->profile, stack, index);
+    return index == stack.depth && lacks_frames(sample) ? CALL_TREE_INCOMPLETE : PATH_ENDED;
+}
+
+static uint32_t start_of(const struct function_rows *rows, const struct function_row *row,
+                         const struct profile_sample *sample, enum call_direction direction)
+{
+    struct profile_stack stack = profile_stack(rows->profile, sample->stack);
+    const uint32_t *codes = rows->frame_codes;
+    uint32_t index = direction == CALL_TREE_CALLERS ? 0 : stack.depth - 1;
+
+    if (direction == CALL_TREE_FROM_ENTRY && codes[stack.frames[0]] == row->code)
+        return index + lacks_frames(sample);
+    while (codes[stack.frames[index]] != row->code)
+        index += direction == CALL_TREE_CALLERS ? 1 : -1;
+    return index;
+}
+
+static void make_room(struct call_tree *tree, size_t path_count)
+{
+    size_t function_count = tree->profile->functions.count;
+
+    if (path_count > tree->path_capacity) {
+        tree->path_capacity = path_count;
+        tree->paths = alloc_resize(tree->paths, path_count, sizeof(*tree->paths));
+        tree->spare_paths = alloc_resize(tree->spare_paths, path_count, sizeof(*tree->paths));
+    }
+    if (!tree->child_of || function_count != tree->function_count) {
+        free(tree->child_of);
+        tree->function_count = function_count;
+        tree->child_of = alloc_zeroed(function_count + 1, sizeof(*tree->child_of));
+    }
+}
+
+void call_tree_open(struct call_tree *tree, const struct function_rows *rows,
+                    const struct function_row *row, enum call_direction direction)
+{
+    size_t end = rows->sample_starts[row->number + 1];
+    size_t count = end - rows->sample_starts[row->number];
+
+    tree->profile = rows->profile;
+    tree->step = direction == CALL_TREE_CALLERS ? 1 : -1;
+    make_room(tree, count);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t sample = rows->samples[end - 1 - i];
+
+        tree->paths[i] = (struct call_path){
+            sample, start_of(rows, row, &rows->profile->samples.items[sample], direction)};
+    }
+    tree->nodes.count = 0;
+    ARRAY_PUSH(&tree->nodes, {row->total_weight, row->total_samples, .path_count = count});
+}
+
+/* One pass over the paths then serves a whole chain of only children. */
+static uint32_t count_shared(const struct call_tree *tree, const struct call_node *node)
+{
+    const struct call_path *paths = tree->paths + node->first_path;
+    uint32_t shared = UINT32_MAX;
+
+    for (size_t i = node->path_count; shared && i-- > 0;) {
+        uint32_t same = 0;
+
+        for (; same < shared; same++) {
+            uint32_t function = function_at(tree, paths[0], node->level + same);
+
+            if (function == PATH_ENDED ||
+                function != function_at(tree, paths[i], node->level + same))
+                break;
+        }
+        shared = same;
+    }
+    return shared;
+}
+
+static void add_only_child(struct call_tree *tree, const struct call_node *node)
+{
+    ARRAY_PUSH(&tree->nodes,
+               {node->weight, node->samples,
+                .function = function_at(tree, tree->paths[node->first_path], node->level),
+                .level = node->level + 1, .first_path = node->first_path,
+                .path_count = node->path_count, .shared = node->shared - 1});
+}
+
+static uint32_t *child_slot(struct call_tree *tree, uint32_t function)
+{
+    return &tree->child_of[LESSER(function, tree->function_count)];
+}
+
+/* Makes the children, and leaves the paths that go on in `spare_paths`. Returns their number. */
+static size_t count_children(struct call_tree *tree, struct call_node *node)
+{
+    size_t going_on = 0;
+
+    for (size_t i = 0; i < node->path_count; i++) {
+        struct call_path path = tree->paths[node->first_path + i];
+        const struct profile_sample *sample = sample_of(tree, path);
+        uint32_t function = function_at(tree, path, node->level);
+
+        if (function == PATH_ENDED) {
+            tree->paths[node->first_path + i - going_on] = path;
+            node->own_weight += sample->weight;
+            node->own_samples += sample->count;
+            continue;
+        }
+
+        uint32_t *slot = child_slot(tree, function);
+        if (!*slot) {
+            *slot = tree->nodes.count;
+            ARRAY_PUSH(&tree->nodes, {.function = function, .level = node->level + 1});
+        }
+
+        struct call_node *child = &tree->nodes.items[*slot];
+        child->weight += sample->weight;
+        child->samples += sample->count;
+        child->path_count++;
+        tree->spare_paths[going_on++] = path;
+    }
+    return going_on;
+}
+
+static const char *name_of(const struct call_tree *tree, uint32_t function)
+{
+    return function == CALL_TREE_INCOMPLETE ? INCOMPLETE_NAME
+                                            : tree->profile->functions.items[function].name;
+}
+
+static int heaviest_first(const void *left, const void *right, void *tree)
+{
+    const struct call_node *a = left, *b = right;
+    int order = COMPARE(b->weight, a->weight);
+
+    order = order ?: strcmp(name_of(tree, a->function), name_of(tree, b->function));
+    return order ?: COMPARE(a->function, b->function);
+}
+
+/* A counting sort of the node's paths by their next function. */
+static void add_children(struct call_tree *tree, struct call_node *node)
+{
+    size_t going_on = count_children(tree, node);
+    struct call_node *children = tree->nodes.items + node->first_child;
+    size_t count = tree->nodes.count - node->first_child;
+    uint32_t end = node->first_path + node->path_count - going_on;
+
+    for (size_t i = 0; i < count; i++)
+        children[i].first_path = end += children[i].path_count;
+    while (going_on--) {
+        struct call_path path = tree->spare_paths[going_on];
+        uint32_t child = *child_slot(tree, function_at(tree, path, node->level));
+
+        tree->paths[--tree->nodes.items[child].first_path] = path;
+    }
+    for (size_t i = 0; i < count; i++)
+        *child_slot(tree, children[i].function) = 0;
+    qsort_r(children, count, sizeof(*children), heaviest_first, tree);
+}
+
+const struct call_node *call_tree_expand(struct call_tree *tree, uint32_t number)
+{
+    struct call_node node = tree->nodes.items[number];
+
+    if (!node.is_expanded) {
+        node.is_expanded = true;
+        node.own_weight = node.own_samples = 0;
+        node.first_child = tree->nodes.count;
+        node.shared = node.shared ?: count_shared(tree, &node);
+        if (node.shared)
+            add_only_child(tree, &node);
+        else
+            add_children(tree, &node);
+        node.child_count = tree->nodes.count - node.first_child;
+        tree->nodes.items[number] = node;
+    }
+    return &tree->nodes.items[number];
+}
+
+void call_tree_forget_below(struct call_tree *tree, uint32_t number)
+{
+    struct call_node *node = &tree->nodes.items[number];
+
+    if (node->is_expanded)
+        tree->nodes.count = node->first_child;
+    node->is_expanded = false;
+}
+
+void call_tree_add_name(struct strbuf *out, const struct call_tree *tree, uint32_t node)
+{
+    uint32_t function = tree->nodes.items[node].function;
+
+    if (function == CALL_TREE_INCOMPLETE)
+        strbuf_add_string(out, INCOMPLETE_NAME);
+    else
+        function_add_name(out, &tree->profile->functions.items[function]);
+}
+
+void call_tree_free(struct call_tree *tree)
+{
+    ARRAY_FREE(&tree->nodes);
+    free(tree->paths);
+    free(tree->spare_paths);
+    free(tree->child_of);
+    *tree = (struct call_tree){};
+}

@@ -1,0 +1,54 @@
+/*
+ * The callers or callees of a row. A node's children are worked out when they are first asked for,
+ * so a tree costs only as much as is shown of it.
+ */
+#pragma once
+
+#include "view/function_rows.h"
+
+enum call_direction {
+    CALL_TREE_CALLERS, /* from the row's innermost frame outward: perf's "callee" order */
+    CALL_TREE_CALLEES, /* from its outermost frame inward */
+    /* perf's "caller" order: the same, but the row's own samples start at their thread's entry. */
+    CALL_TREE_FROM_ENTRY,
+};
+
+/* The root is no frame. In the first two directions its children are the row's own function. */
+#define CALL_TREE_ROOT 0
+/* In the place of a function: the frames that an incomplete stack lacks. */
+#define CALL_TREE_INCOMPLETE UINT32_MAX
+
+struct call_node {
+    uint64_t weight, samples;
+    uint64_t own_weight, own_samples; /* of the paths that end here; set once it is expanded */
+    uint32_t function;
+    uint32_t level;                    /* 0 for the root */
+    uint32_t first_child, child_count; /* in `nodes`, heaviest first; set once it is expanded */
+    bool is_expanded;
+
+    uint32_t first_path, path_count;
+    uint32_t shared; /* how many more frames all its paths are known to have in common */
+};
+
+/* All zeroes is an empty one. It can be opened again and again, which reuses its memory. */
+struct call_tree {
+    ARRAY(struct call_node) nodes;
+
+    const struct profile *profile;
+    int step; /* from one index in a stack to the next */
+    struct call_path *paths, *spare_paths;
+    size_t path_capacity;
+    uint32_t *child_of; /* for each function, while a node is expanded; 0 otherwise */
+    size_t function_count;
+};
+
+/* `rows` was built `with_samples`. Only their profile must outlive the tree. */
+void call_tree_open(struct call_tree *tree, const struct function_rows *rows,
+                    const struct function_row *row, enum call_direction direction);
+/* Returns the node with its children known. The pointer holds until the next expansion. */
+const struct call_node *call_tree_expand(struct call_tree *tree, uint32_t node);
+/* For a depth-first walk that is leaving `node`: frees all nodes made since it was expanded. */
+void call_tree_forget_below(struct call_tree *tree, uint32_t node);
+/* Appends the node's name, safe for a terminal. */
+void call_tree_add_name(struct strbuf *out, const struct call_tree *tree, uint32_t node);
+void call_tree_free(struct call_tree *tree);
