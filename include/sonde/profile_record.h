@@ -178,6 +178,15 @@ struct module_record {
     char path[];
 };
 
+/* Tells whether a file without a build id has changed, and whether its source has. */
+struct module_file_record {
+    struct record_header header;
+    __u32 module;
+    __u32 reserved;
+    __u64 size;
+    __u64 modified_ns; /* since 1970 */
+};
+
 struct symbol_record {
     struct record_header header;
     __u64 address;

@@ -62,6 +62,7 @@ enum record_kind {
     RECORD_STRING = 68,
     RECORD_FRAME_SYMBOL = 69,
     RECORD_FRAME_SOURCE = 70,
+    RECORD_MODULE_FILE = 71,
 };
 
 #define RECORD_ALIGNMENT 8
@@ -79,7 +80,7 @@ struct record_header {
 /* Whether it tells what the numbers in stacks stand for. */
 static inline _Bool record_is_definition(const struct record_header *record)
 {
-    return record->kind >= RECORD_MODULE && record->kind <= RECORD_FRAME_SOURCE &&
+    return record->kind >= RECORD_MODULE && record->kind <= RECORD_MODULE_FILE &&
            record->kind != RECORD_STACK;
 }
 

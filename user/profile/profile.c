@@ -32,6 +32,15 @@ static void add_module(struct profile *profile, const struct module_record *reco
     ARRAY_PUSH(&profile->modules, module);
 }
 
+static bool set_module_file(struct profile *profile, const struct module_file_record *record)
+{
+    if (record->module >= profile->modules.count)
+        return false;
+    profile->modules.items[record->module].file_size = record->size;
+    profile->modules.items[record->module].modified_ns = record->modified_ns;
+    return true;
+}
+
 static void add_symbol(struct profile *profile, const struct symbol_record *record)
 {
     CLEANUP(strbuf_free) struct strbuf name = {};
@@ -114,6 +123,9 @@ int profile_add(struct profile *profile, const struct record_header *record)
     switch (record->kind) {
     case RECORD_MODULE:
         add_module(profile, (const void *)record);
+        break;
+    case RECORD_MODULE_FILE:
+        is_sound = set_module_file(profile, (const void *)record);
         break;
     case RECORD_SYMBOL:
         add_symbol(profile, (const void *)record);

@@ -19,6 +19,7 @@ struct profile_module {
     enum frame_kind kind;
     const char *build_id;    /* in hexadecimal; empty if it has none */
     bool has_file_addresses; /* its frames' addresses are the virtual ones of its ELF file */
+    uint64_t file_size, modified_ns; /* when it was recorded, or 0 */
 };
 
 /* An address outside every symbol is a function of its own, named by module and address. */

@@ -82,6 +82,8 @@ static bool check_profile_record(const struct record_header *header, size_t size
     case RECORD_MODULE:
         return ends_in_string(header, size, sizeof(*module)) &&
                module->build_id_size <= sizeof(module->build_id);
+    case RECORD_MODULE_FILE:
+        return size >= sizeof(struct module_file_record);
     case RECORD_SYMBOL:
         return ends_in_string(header, size, sizeof(struct symbol_record));
     case RECORD_FRAME:

@@ -131,6 +131,12 @@ static uint32_t module_of(struct catalog *catalog, struct mapped_file *file, enu
     if (!number(&catalog->modules, (struct key){file->serial, kind}, &module))
         return module;
     define_module(catalog, kind, file->path, file->binary);
+    if (kind == MODULE_NATIVE && file->inode) {
+        struct module_file_record record = {
+            {.kind = RECORD_MODULE_FILE}, module, 0, file->version.size, file->version.modified_ns};
+
+        record_append(&catalog->definitions, &record, sizeof(record), NULL, 0);
+    }
     if (file->error && mapped_file_claim_warning(file))
         log_with_error(file->error, "warning: cannot read %s, so its functions have no names: %m",
                        file->path);
