@@ -9,6 +9,7 @@
 
 struct reader {
     struct symbol_table *table;
+    bool (*is_wanted)(const GElf_Sym *symbol);
     bool malformed;
 };
 
@@ -39,6 +40,11 @@ static bool is_function(const GElf_Sym *symbol)
     /* Assembly often gives a function its size and no type. */
     return (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE) &&
            symbol->st_shndx != SHN_UNDEF && symbol->st_shndx != SHN_ABS;
+}
+
+static bool is_variable(const GElf_Sym *symbol)
+{
+    return GELF_ST_TYPE(symbol->st_info) == STT_OBJECT && symbol->st_shndx != SHN_UNDEF;
 }
 
 static bool add_symbol(struct symbol_table *table, const GElf_Sym *symbol, const Elf_Data *strings)
@@ -77,15 +83,13 @@ static void read_section(struct reader *reader, Elf *elf, Elf_Scn *section, size
             reader->malformed = true;
             return;
         }
-        if (is_function(&symbol) && !add_symbol(table, &symbol, strings))
+        if (reader->is_wanted(&symbol) && !add_symbol(table, &symbol, strings))
             reader->malformed = true;
     }
 }
 
-int symbols_add(const struct binary *binary, GElf_Word type, struct symbol_table *table)
+static int read_table(const struct binary *binary, GElf_Word type, struct reader reader)
 {
-    struct reader reader = {table};
-
     /* ELF allows one section of each type. */
     for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));) {
         GElf_Shdr header;
@@ -96,6 +100,17 @@ int symbols_add(const struct binary *binary, GElf_Word type, struct symbol_table
         }
     }
     return -ENOENT;
+}
+
+int symbols_add(const struct binary *binary, GElf_Word type, struct symbol_table *table)
+{
+    return read_table(binary, type, (struct reader){table, is_function});
+}
+
+int symbols_add_variables(const struct binary *binary, struct symbol_table *table)
+{
+    read_table(binary, SHT_DYNSYM, (struct reader){table, is_variable});
+    return read_table(binary, SHT_SYMTAB, (struct reader){table, is_variable});
 }
 
 static bool has_lost_its_sections(const struct binary *binary)

@@ -10,6 +10,9 @@
 /* Adds the functions in SHT_SYMTAB or SHT_DYNSYM. Fails with -ENOENT, or -EBADMSG after some. */
 int symbols_add(const struct binary *binary, GElf_Word type, struct symbol_table *table);
 
+/* Adds the variables in both. It fails in the same way, for SHT_SYMTAB alone. */
+int symbols_add_variables(const struct binary *binary, struct symbol_table *table);
+
 /*
  * Adds both tables and that of the debug file; `is_stripped` says that there was no sound .symtab.
  * Returns -EBADMSG if some of that was malformed or too large; the table then holds the rest.

@@ -1,13 +1,11 @@
 #include "procs/file_jobs.h"
 
-#include <link.h>
-#include <sys/auxv.h>
-#include <sys/mman.h>
 #include <sys/vfs.h>
 
 #include "base/clock.h"
 #include "base/log.h"
 #include "elf/debuginfod.h"
+#include "elf/vdso.h"
 #include "os/isolate.h"
 
 /* Each try at a stalled file system holds sonde up for seconds. */
@@ -136,28 +134,11 @@ static int take_binary(struct mapped_file *file, const struct opened *opened, st
     return 0;
 }
 
-/* The kernel gives every process of our word size the same image, so ours stands for theirs. */
-static int copy_vdso(void)
-{
-    const ElfW(Ehdr) *image = (const void *)getauxval(AT_SYSINFO_EHDR);
-
-    if (!image)
-        return -ENOENT;
-
-    size_t size = image->e_shoff + image->e_shnum * image->e_shentsize;
-    AUTO_CLOSE int fd = memfd_create("vdso", MFD_CLOEXEC);
-    ssize_t written = fd < 0 ? -1 : write(fd, image, size);
-
-    if (written != (ssize_t)size)
-        return written < 0 ? -errno : -EFBIG;
-    return TAKE_FD(fd);
-}
-
 void file_open(struct mapped_file *file, const struct mapping_record *mapping,
                const struct ancestors *ancestors)
 {
     CLEANUP(isolate_reply_free) struct isolate_reply reply = ISOLATE_NO_REPLY;
-    AUTO_CLOSE int vdso = mapping->inode ? -1 : copy_vdso();
+    AUTO_CLOSE int vdso = mapping->inode ? -1 : vdso_copy();
     struct isolate_job job = {open_in_child, &(struct opening){vdso, mapping, ancestors}, {vdso}};
     int error = !mapping->inode && vdso < 0 ? vdso : run_job(file, &job, &reply);
     struct cursor bytes = cursor_over(reply.bytes.data, reply.bytes.length);

@@ -1,6 +1,7 @@
 #include "procs/mapped_file.h"
 
 #include "base/clock.h"
+#include "elf/vdso.h"
 #include "procs/file_jobs.h"
 
 /* Enough for the tools of a build, which start again and again. */
@@ -9,13 +10,12 @@
 #define MAX_UNUSED_TRIMS 3
 #define SUSPECT_OPENING_NS (100 * NS_PER_MS)
 #define EAGER_SEARCHES 4
-#define VDSO "[vdso]"
 #define DELETED " (deleted)"
 
 /* A 32-bit process has a vDSO of its own kind, at an address that fits its word. */
 static bool is_our_vdso(const struct mapping_record *mapping)
 {
-    return !mapping->inode && strcmp(mapping->path, VDSO) == 0 && mapping->start > UINT32_MAX;
+    return !mapping->inode && strcmp(mapping->path, VDSO_NAME) == 0 && mapping->start > UINT32_MAX;
 }
 
 static char *shown_path(const struct mapping_record *mapping)

@@ -11,6 +11,7 @@ struct annotation_options {
     struct source_files *sources; /* or NULL, to read them afresh from their recorded paths */
     bool is_intel;
     bool without_source;
+    bool without_inlined; /* as the profile was finished: inlined code gets the line of its call */
 };
 
 enum annotation_row_kind {
@@ -33,6 +34,7 @@ struct annotation_row {
     enum annotation_row_kind kind;
     /* Instructions have costs, and source lines have them only where instructions are missing. */
     bool has_costs;
+    bool is_stand_in; /* its source or instruction is missing, so `text` only says where it is */
     struct annotation_costs costs;
     uint64_t address;
     uint64_t target;  /* of a direct call or jump, or 0 */
