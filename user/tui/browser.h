@@ -1,7 +1,8 @@
 /* A profile's functions on the terminal, to expand, search, zoom into and annotate. */
 #pragma once
 
-#include "profile/profile.h"
+#include "view/annotation.h"
+#include "view/function_rows.h"
 
 struct browser_key {
     const char *keys, *meaning;
@@ -13,6 +14,8 @@ struct browser_options {
     bool callees;  /* a row expands into its callees, not its callers */
     bool sample_count;
     double percent_limit;
+    struct sort_keys sort;
+    struct annotation_options annotation;
 
     /* Offered each key that is not part of a search first. Returns whether it took it. */
     bool (*on_key)(int key, void *context);

@@ -42,6 +42,12 @@ enum screen_style {
     STYLE_COUNT,
 };
 
+/* As perf colours a share. */
+static inline enum screen_style screen_style_of_share(double percent)
+{
+    return percent >= 5 ? STYLE_HOT : percent >= 0.5 ? STYLE_WARM : STYLE_PLAIN;
+}
+
 /* Whether both streams are a terminal, of a type that can place its cursor. */
 bool screen_is_usable(void);
 /* Logs. */
