@@ -21,6 +21,7 @@ static const struct command {
     {"probe", cmd_probe, "Print arguments and variables at a breakpoint that never stops"},
     {"record", cmd_record, "Sample where the CPU time goes, into a recording"},
     {"report", cmd_report, "Print a recording as a table or as folded stacks"},
+    {"script", cmd_script, "Print each sample of a recording, as perf script does"},
     {"doctor", cmd_doctor, "List what this machine supports, and the remedy for what it lacks"},
 };
 

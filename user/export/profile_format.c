@@ -8,6 +8,8 @@ static const struct profile_format formats[] = {
     {"svg", ".svg"},
     {"html", ".html"},
     {"pprof", ".pb.gz"},
+    {"callgrind", NULL, profile_write_callgrind},
+    {"trace", NULL, profile_write_trace, .check = profile_check_timeline},
 };
 
 const struct profile_format *profile_format_named(const char *name)

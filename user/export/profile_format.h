@@ -15,6 +15,8 @@ struct profile_format {
     /* Logs, as output_write() does. NULL for a format that we know of and do not write. */
     int (*write)(const struct profile *profile, const struct profile_layout *layout,
                  struct output *output);
+    /* Refuses a profile that it cannot write, before the output is opened. Logs. May be NULL. */
+    int (*check)(const struct profile *profile);
 };
 
 /* Each is NULL if there is none. */
@@ -25,6 +27,11 @@ int profile_write_table(const struct profile *profile, const struct profile_layo
                         struct output *output);
 int profile_write_folded(const struct profile *profile, const struct profile_layout *layout,
                          struct output *output);
+int profile_write_callgrind(const struct profile *profile, const struct profile_layout *layout,
+                            struct output *output);
+int profile_write_trace(const struct profile *profile, const struct profile_layout *layout,
+                        struct output *output);
+int profile_check_timeline(const struct profile *profile);
 
 /* Writes the buffer once it is large, so that a long output takes little memory. */
 int profile_drain_if_large(struct output *output, struct strbuf *buffer);

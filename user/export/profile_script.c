@@ -1,0 +1,271 @@
+/* The format has no escapes, so names are changed wherever a reader would take them for more. */
+#include "export/profile_script.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+#include "base/cleanup.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "emit/time_text.h"
+#include "export/header_text.h"
+#include "export/profile_format.h"
+#include "view/sample_series.h"
+
+#define HEADER_RULE "# ========\n"
+#define COMM_WIDTH 16
+
+struct script {
+    const struct profile *profile;
+    const struct script_layout *layout;
+    bool shows_stacks;
+    uint64_t time_origin;
+    struct strbuf out, word;
+
+    /* The text of the latest stack, which the next sample often has too. */
+    const struct profile_sample *source;
+    struct strbuf frames;
+};
+
+static bool shows(const struct script *script, enum script_field field)
+{
+    return script->layout->fields & field;
+}
+
+/* Valid until the next call. */
+static char *printable(struct script *script, const char *name)
+{
+    script->word.length = 0;
+    text_add_printable(&script->word, name, strlen(name));
+    if (!script->word.length)
+        strbuf_add_string(&script->word, "[unnamed]");
+    strbuf_string(&script->word);
+    return script->word.data;
+}
+
+static const char *without_spaces(struct script *script, const char *name)
+{
+    char *text = printable(script, name);
+
+    for (char *at = text; (at = strchr(at, ' '));)
+        *at = '_';
+    return text;
+}
+
+/* A number after a space would be the thread's id, and the first character can start a comment. */
+static void add_comm(struct script *script, const char *comm)
+{
+    char *text = printable(script, comm);
+
+    if (strchr("# {", *text))
+        *text = '_';
+    for (char *at = text; *at; at++) {
+        if (*at == ' ' && isdigit((unsigned char)at[1]))
+            *at = '_';
+        else if (*at == ';')
+            *at = ':';
+    }
+    /* Readers expect two characters or more. */
+    strbuf_printf(&script->out, "%*s ", script->shows_stacks ? -2 : COMM_WIDTH, text);
+}
+
+/* Readers drop a frame that begins with a parenthesis, as "(anonymous namespace)::f" does. */
+static void add_symbol(struct script *script, const char *name)
+{
+    char *text = printable(script, name);
+
+    if (*text == ' ')
+        *text = '_';
+    if (*text == '(') {
+        char *close = strchr(text, ')');
+
+        *text = '[';
+        if (close)
+            *close = ']';
+    }
+    strbuf_printf(&script->frames, " %s", text);
+}
+
+static const struct profile_function *function_of(const struct profile *profile, uint32_t frame)
+{
+    return &profile->functions.items[profile->frames.items[frame].function];
+}
+
+/* From the symbol that holds the code, which for an inlined function is that of a later frame. */
+static void add_offset(struct script *script, struct profile_stack stack, size_t index)
+{
+    const struct profile *profile = script->profile;
+    const struct profile_function *function = function_of(profile, stack.frames[index]);
+
+    while (index + 1 < stack.depth && stack.frames[index] >= profile->places.count)
+        index++;
+    if (stack.frames[index] >= profile->places.count || function->module.kind == FRAME_LABEL)
+        return;
+
+    const struct profile_place *place = &profile->places.items[stack.frames[index]];
+    const struct profile_symbol *symbol =
+        place->symbol == NO_SYMBOL ? NULL : &profile->symbols.items[place->symbol];
+
+    /* Readers strip one offset, and a function with no name is known by another. */
+    if (symbol && symbol->address <= place->address && place->address)
+        strbuf_printf(&script->frames, "+0x%" PRIx64, place->address - symbol->address);
+    else if (strstr(function->name, "+0x"))
+        strbuf_add_string(&script->frames, "+0x0");
+}
+
+static void add_source_line(struct script *script, const struct profile_frame *frame)
+{
+    const char *file = frame->file ?: "??";
+
+    strbuf_printf(&script->frames, "  %s:%u\n",
+                  printable(script, script->layout->full_source_paths ? file : basename(file)),
+                  frame->line);
+}
+
+static void add_frame(struct script *script, struct profile_stack stack, size_t index)
+{
+    const struct profile_frame *frame = &script->profile->frames.items[stack.frames[index]];
+    const struct profile_function *function = function_of(script->profile, stack.frames[index]);
+    struct strbuf *out = &script->frames;
+
+    strbuf_printf(out, "%c%16" PRIx64, script->shows_stacks ? '\t' : ' ', frame->address);
+    if (shows(script, SCRIPT_SYM))
+        add_symbol(script, function->name);
+    if (shows(script, SCRIPT_SYM) && shows(script, SCRIPT_SYMOFF))
+        add_offset(script, stack, index);
+    if (shows(script, SCRIPT_DSO))
+        strbuf_printf(out, " (%s)",
+                      function->is_inlined && script->shows_stacks
+                          ? "inlined"
+                          : without_spaces(script, function->module.path));
+    strbuf_add_char(out, '\n');
+    if (shows(script, SCRIPT_SRCLINE))
+        add_source_line(script, frame);
+}
+
+static void describe_stack(struct script *script, const struct profile_sample *sample)
+{
+    struct profile_stack stack = profile_stack(script->profile, sample->stack);
+    size_t depth = LESSER(stack.depth, script->layout->max_stack ?: SIZE_MAX);
+    struct strbuf *out = &script->frames;
+
+    script->source = sample;
+    out->length = 0;
+    if (!script->shows_stacks) {
+        if (shows(script, SCRIPT_IP))
+            add_frame(script, stack, 0);
+        else
+            strbuf_add_char(out, '\n');
+        return;
+    }
+    strbuf_add_char(out, '\n');
+    for (size_t i = 0; i < depth; i++)
+        add_frame(script, stack, i);
+    if (sample->end != STACK_COMPLETE && depth == stack.depth)
+        strbuf_printf(out, "\t%16x%s%s\n", 0, shows(script, SCRIPT_SYM) ? " [incomplete]" : "",
+                      shows(script, SCRIPT_DSO) ? " ([unknown])" : "");
+    strbuf_add_char(out, '\n');
+}
+
+static void add_sample(struct script *script, const struct single_sample *single)
+{
+    const struct profile_sample *sample = single->source;
+    struct strbuf *out = &script->out;
+
+    if (shows(script, SCRIPT_COMM))
+        add_comm(script, sample->comm);
+    if (shows(script, SCRIPT_PID) && shows(script, SCRIPT_TID))
+        strbuf_printf(out, "%5u/%-5u ", sample->pid, sample->tid);
+    else if (shows(script, SCRIPT_PID) || shows(script, SCRIPT_TID))
+        strbuf_printf(out, "%5u ", shows(script, SCRIPT_PID) ? sample->pid : sample->tid);
+    if (shows(script, SCRIPT_CPU))
+        strbuf_printf(out, "[%03u] ", sample->cpu);
+    if (shows(script, SCRIPT_TIME)) {
+        time_add_seconds(out, single->time - script->time_origin, 5,
+                         script->layout->nanoseconds ? NANOSECOND_DIGITS : MICROSECOND_DIGITS);
+        strbuf_add_string(out, ": ");
+    }
+    if (shows(script, SCRIPT_PERIOD))
+        strbuf_printf(out, "%10" PRIu64 " ", single->period);
+    if (shows(script, SCRIPT_EVENT))
+        strbuf_printf(out, "%s: ", without_spaces(script, script->profile->totals.event));
+    if (script->source != sample)
+        describe_stack(script, sample);
+    strbuf_add(out, script->frames.data, script->frames.length);
+}
+
+static void add_note(struct script *script, const char *note)
+{
+    if (script->layout->header)
+        strbuf_printf(&script->out, "# note : %s\n", note);
+    if (!script->layout->header_only)
+        log_notice("%s", note);
+}
+
+static void add_notes(struct script *script, const struct sample_series *series)
+{
+    const struct profile *profile = script->profile;
+
+    if (!profile->totals.has_timeline && shows(script, SCRIPT_TIME))
+        add_note(script, profile->slices.count
+                             ? "the times are those of the slices, with each thread's samples "
+                               "spread evenly over them; record with --timeline for their own"
+                             : "this profile has no slices of time, so the times only keep the "
+                               "samples apart; record with --timeline for real ones");
+    if (series->step) {
+        AUTO_FREE char *note = alloc_printf(
+            "these are not the samples that were taken: there is one for every %" PRIu64 " %s",
+            series->step,
+            profile->totals.unit == UNIT_BYTES                                      ? "bytes"
+            : profile->totals.unit == UNIT_NANOSECONDS || profile->totals.weighs_ns ? "ns"
+                                                                                    : "events");
+        add_note(script, note);
+    }
+}
+
+static void add_header(struct script *script, const struct sample_series *series)
+{
+    const struct profile_origin *origin = &script->profile->totals.origin;
+    struct strbuf *out = &script->out;
+
+    strbuf_add_string(out, HEADER_RULE);
+    if (origin->cpus) {
+        strbuf_printf(out, "# hostname : %s\n", printable(script, origin->host));
+        strbuf_printf(out, "# os release : %s\n", printable(script, origin->kernel));
+        strbuf_printf(out, "# nrcpus online : %" PRIu64 "\n", origin->cpus);
+        strbuf_printf(out, "# cmdline : %s\n", printable(script, origin->command));
+    }
+    header_text_add(out, script->profile, "# ");
+    add_notes(script, series);
+    strbuf_add_string(out, HEADER_RULE "#\n");
+}
+
+static void script_free(struct script *script)
+{
+    strbuf_free(&script->out);
+    strbuf_free(&script->word);
+    strbuf_free(&script->frames);
+}
+
+int profile_write_script(const struct profile *profile, const struct script_layout *layout,
+                         struct output *output)
+{
+    CLEANUP(sample_series_free) struct sample_series series = {};
+    CLEANUP(script_free) struct script script = {profile, layout};
+    int error = 0;
+
+    sample_series_build(&series, profile);
+    script.shows_stacks =
+        profile->totals.has_stacks && !layout->hides_stacks && shows(&script, SCRIPT_IP);
+    if (layout->relative_times && series.samples.count)
+        script.time_origin = series.samples.items[0].time;
+    if (layout->header)
+        add_header(&script, &series);
+    else
+        add_notes(&script, &series);
+    for (size_t i = 0; !error && !layout->header_only && i < series.samples.count; i++) {
+        add_sample(&script, &series.samples.items[i]);
+        error = profile_drain_if_large(output, &script.out);
+    }
+    return error ?: output_drain(output, &script.out);
+}
