@@ -105,6 +105,13 @@ void browser_set_profile(struct browser *browser, const struct profile *profile)
     }
 }
 
+void browser_set_sort(struct browser *browser, struct sort_keys sort)
+{
+    browser->outline.sort = sort;
+    outline_select(&browser->outline, NULL);
+    rebuild(browser);
+}
+
 void browser_set_title(struct browser *browser, const char *title)
 {
     free(browser->title);

@@ -33,6 +33,8 @@ int browser_close(struct browser *browser);
  * selection, expansions, zoom and search carry over by name.
  */
 void browser_set_profile(struct browser *browser, const struct profile *profile);
+/* Regroups the rows. */
+void browser_set_sort(struct browser *browser, struct sort_keys sort);
 /* A line of the caller's own, above the header. It is copied. */
 void browser_set_title(struct browser *browser, const char *title);
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/cleanup.h"
+#include "tui/held_messages.h"
 
 static const struct browser_key common_keys[] = {
     {"Up Down", "Move by a line"},
@@ -61,7 +62,10 @@ void browser_help_page(struct page *page, const struct browser_key *more_keys)
 void browser_header_page(struct page *page, const struct profile *profile)
 {
     CLEANUP(profile_header_free) struct profile_header header = {};
+    AUTO_FREE char *messages = held_messages_copy();
 
+    for (char *rest = messages, *line; (line = strsep(&rest, "\n")) && *line;)
+        page_add(&page->body, (struct page_line){line, STYLE_WARNING, .wraps = true});
     profile_header_build(&header, profile);
     profile_header_add_details(&header, profile);
     ARRAY_FOREACH (line, &header.lines)

@@ -13,6 +13,7 @@
 /* Fixed in size, because running out of memory is one of the messages. */
 static struct {
     FILE *original;
+    pid_t owner;
     bool is_terminal;
     char bytes[MAX_HELD_BYTES];
     size_t size, dropped;
@@ -24,6 +25,9 @@ static ssize_t hold(void *cookie, const char *bytes, size_t size)
 {
     int length = size - (size && bytes[size - 1] == '\n');
 
+    /* An isolated job's messages reach us through its descriptor. */
+    if (getpid() != held.owner)
+        return write(STDERR_FILENO, bytes, size);
     snprintf(held.latest, sizeof(held.latest), "%.*s", length, bytes);
     held.is_news = true;
     if (!held.is_terminal)
@@ -45,6 +49,7 @@ void held_messages_begin(void)
         alloc_failed();
     setvbuf(stream, NULL, _IOLBF, 0);
     held.is_terminal = isatty(STDERR_FILENO);
+    held.owner = getpid();
     held.original = stderr;
     stderr = stream;
 }
@@ -60,6 +65,14 @@ void held_messages_end(void)
         log_notice("%zu more messages did not fit; redirect standard error to keep them all",
                    held.dropped);
     held.size = held.dropped = 0;
+}
+
+char *held_messages_copy(void)
+{
+    flockfile(stderr);
+    char *copy = alloc_printf("%.*s", (int)held.size, held.bytes);
+    funlockfile(stderr);
+    return copy;
 }
 
 const char *held_messages_news(void)
