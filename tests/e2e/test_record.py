@@ -366,7 +366,6 @@ def test_sigkill_leaves_the_target_running_nothing_loaded_and_the_slices_so_far(
     (["-T"], "--timeline"),
     (["--call-graph", "lbr"], "use tables"),
     (["-F", "0"], "from 1"),
-    (["-o", "cpu.svg"], ".folded"),
     (["-o", "-"], "FIFO"),
 ])
 def test_what_is_not_supported_is_refused_with_an_alternative(arguments, phrase):

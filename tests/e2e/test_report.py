@@ -210,8 +210,6 @@ def test_a_closed_pipe_ends_quietly(format_name):
     (["-g"], "folded"),
     (["-g", "caller"], "-g none"),
     (["--percent-limit=1"], "head"),
-    (["--format", "svg"], "folded"),
-    (["-o", "cpu.svg"], "folded"),
     (["a.data", "b.data"], "one recording"),
     (["-o", "./sonde.data"], "overwrite"),
 ])

@@ -5,7 +5,7 @@
 static const struct profile_format formats[] = {
     {"text", NULL, profile_write_table},
     {"folded", ".folded", profile_write_folded},
-    {"svg", ".svg"},
+    {"svg", ".svg", profile_write_svg},
     {"html", ".html"},
     {"pprof", ".pb.gz"},
     {"callgrind", NULL, profile_write_callgrind},

@@ -25,6 +25,8 @@ const struct profile_format *profile_format_for_path(const char *path);
 
 int profile_write_table(const struct profile *profile, const struct profile_layout *layout,
                         struct output *output);
+int profile_write_svg(const struct profile *profile, const struct profile_layout *layout,
+                      struct output *output);
 int profile_write_folded(const struct profile *profile, const struct profile_layout *layout,
                          struct output *output);
 int profile_write_callgrind(const struct profile *profile, const struct profile_layout *layout,

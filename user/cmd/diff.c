@@ -1,0 +1,225 @@
+#include <errno.h>
+#include <signal.h>
+
+#include "base/cleanup.h"
+#include "base/log.h"
+#include "cmd/commands.h"
+#include "cmd/options.h"
+#include "cmd/profile_input.h"
+#include "export/diff_format.h"
+#include "export/profile_format.h"
+#include "os/same_file.h"
+
+#define EXIT_REGRESSED 3
+
+enum {
+    OPTION_FORMAT = 0x100,
+    OPTION_JSON,
+    OPTION_CHILDREN,
+    OPTION_NO_CHILDREN,
+    OPTION_PER_SECOND,
+    OPTION_PERCENT_LIMIT,
+    OPTION_FAIL_ABOVE,
+};
+
+static const struct diff_format {
+    const char *name;
+    int (*write)(const struct comparison *comparison, const struct diff_layout *layout,
+                 struct output *output);
+} formats[] = {{"text", diff_write_text}, {"json", diff_write_json}, {"svg", diff_write_svg}};
+
+struct diff_options {
+    const char *paths[2];
+    struct profile_input input;
+    struct output output;
+    const struct diff_format *format;
+    struct diff_layout layout;
+    bool judges;
+};
+
+static const struct argp_option flags[] = {
+    {"output", 'o', "FILE", .doc = "Write here. A name that ends in .svg picks that format"},
+    {"format", OPTION_FORMAT, "FORMAT",
+     .doc = "text (default), json, or svg for a differential flame graph"},
+    {"json", OPTION_JSON, .doc = "The same as --format json"},
+    {"children", OPTION_CHILDREN, .doc = "Count each function's callees toward it"},
+    {"no-children", OPTION_NO_CHILDREN, .doc = "Compare each function's own time (default)"},
+    {"per-second", OPTION_PER_SECOND, .doc = "Divide each side by the length of its recording"},
+    {"percent-limit", OPTION_PERCENT_LIMIT, "PERCENT",
+     .doc = "Leave out functions with a smaller share on both sides"},
+    {"fail-above", OPTION_FAIL_ABOVE, "PERCENT",
+     .doc = "Exit with 3 if the total or a function grew by more than this part of BEFORE's total, "
+            "and by more than sampling noise"},
+    {},
+};
+
+#define FIXED_COLUMNS "the table has values, their ratio and shares; give scripts --json"
+
+static const struct refused_flag refused[] = {
+    {0, "compute", FIXED_COLUMNS},
+    {'p', "period", FIXED_COLUMNS},
+    {'F', "formula", FIXED_COLUMNS},
+    {'t', "field-separator", FIXED_COLUMNS},
+    {'b', "baseline-only", "functions of either side are listed; --json has only_in"},
+    {'s', "sort", "rows are functions, by the size of their change; give scripts --json"},
+    {'f', "force", "any readable recording is accepted; leave it out"},
+    {'q', "quiet", "the header says what was lost; drop it with grep -v '^#'"},
+    {'v', "verbose", "use --debug"},
+    {},
+};
+
+static error_t set_format(struct diff_options *options, const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        if (strcasecmp(formats[i].name, name) == 0) {
+            options->format = &formats[i];
+            return 0;
+        }
+    }
+    return options_reject("a comparison cannot be written as %s; use text, json or svg", name);
+}
+
+static error_t set_percent(const char *flag, const char *text, double *percent)
+{
+    size_t digits = strspn(text, "0123456789.");
+    char *end;
+
+    errno = 0;
+    *percent = strtod(text, &end);
+    if (errno || !digits || end != text + digits || (*end && strcmp(end, "%") != 0))
+        return options_reject("%s takes a percentage such as 5%%, not '%s'", flag, text);
+    return 0;
+}
+
+static error_t settle(struct diff_options *options)
+{
+    const char *path = options->output.path;
+    const struct profile_format *by_ending = path ? profile_format_for_path(path) : NULL;
+    struct profile_filter *filter = &options->input.filter;
+
+    if (!options->paths[AFTER])
+        return options_reject("give two profiles, as in `sonde diff before.data after.data`");
+    if (strcmp(options->paths[BEFORE], "-") == 0 && strcmp(options->paths[AFTER], "-") == 0)
+        return options_reject(
+            "standard input can be only one of the two; give a file for the other");
+    for (size_t side = 0; path && side < 2; side++)
+        if (is_same_file(path, options->paths[side]))
+            return options_reject("-o %s would overwrite a profile; choose another file", path);
+    if (options->layout.per_second && filter->times.list.count)
+        return options_reject("--per-second divides by a whole recording's length, so it does not "
+                              "go with --time; give ranges of equal length without it");
+
+    error_t error = options->format ? 0 : set_format(options, by_ending ? by_ending->name : "text");
+    filter->tests_every_frame = options->layout.children;
+    return error;
+}
+
+static error_t parse_flag(int key, char *value, struct argp_state *state)
+{
+    struct diff_options *options = state->input;
+
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &options->input;
+        return 0;
+    case ARGP_KEY_ARG:
+        if (options->paths[AFTER])
+            return options_reject("%s is a third profile; compare two at a time", value);
+        options->paths[options->paths[BEFORE] ? AFTER : BEFORE] = value;
+        return 0;
+    case 'o':
+        options->output.path = strcmp(value, "-") == 0 ? NULL : value;
+        return 0;
+    case OPTION_FORMAT:
+    case OPTION_JSON:
+        return set_format(options, key == OPTION_JSON ? "json" : value);
+    case OPTION_CHILDREN:
+    case OPTION_NO_CHILDREN:
+        options->layout.children = key == OPTION_CHILDREN;
+        return 0;
+    case OPTION_PER_SECOND:
+        options->layout.per_second = true;
+        return 0;
+    case OPTION_PERCENT_LIMIT:
+        return set_percent("--percent-limit", value, &options->layout.percent_limit);
+    case OPTION_FAIL_ABOVE:
+        options->judges = true;
+        return set_percent("--fail-above", value, &options->layout.verdict_limit);
+    case ARGP_KEY_END:
+        return settle(options);
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp parser = {
+    flags,
+    parse_flag,
+    "BEFORE AFTER",
+    "Compare two profiles function by function. Each is a recording, or a folded or pprof file.",
+    (const struct argp_child[]){{&profile_reading_parser}, {}},
+};
+
+static int load_side(const struct diff_options *options, const char *path, struct profile *profile,
+                     struct compare_side *side)
+{
+    int error = profile_input_load_path(&options->input, path, profile);
+
+    *side = (struct compare_side){profile, path, 1};
+    if (error || !options->layout.per_second)
+        return error;
+    if (compare_seconds_of(profile) <= 0)
+        return log_error(EINVAL, "%s does not say how long it ran; leave out --per-second", path);
+    side->scale = 1 / compare_seconds_of(profile);
+    return 0;
+}
+
+static int announce(const struct diff_layout *layout)
+{
+    CLEANUP(strbuf_free) struct strbuf message = {};
+    enum verdict_kind kind = layout->verdict->kind;
+
+    diff_add_verdict(&message, layout);
+    log_notice("%s", strbuf_string(&message));
+    return kind == VERDICT_REGRESSED ? EXIT_REGRESSED
+           : kind == VERDICT_UNKNOWN ? EXIT_FAILURE
+                                     : EXIT_SUCCESS;
+}
+
+static int diff(struct diff_options *options)
+{
+    CLEANUP(profile_free) struct profile before = {};
+    CLEANUP(profile_free) struct profile after = {};
+    CLEANUP(comparison_free) struct comparison comparison = {};
+    struct diff_layout layout = options->layout;
+    struct compare_side sides[2];
+
+    if (load_side(options, options->paths[BEFORE], &before, &sides[BEFORE]) ||
+        load_side(options, options->paths[AFTER], &after, &sides[AFTER]) ||
+        comparison_build(&comparison, sides))
+        return EXIT_FAILURE;
+    comparison_sort(&comparison, layout.children);
+
+    struct verdict verdict = comparison_judge(&comparison, layout.verdict_limit);
+    layout.verdict = options->judges ? &verdict : NULL;
+
+    int error = output_open(&options->output);
+    error = error ?: options->format->write(&comparison, &layout, &options->output);
+    error = error ?: output_close(&options->output);
+    if (error && error != -EPIPE)
+        return EXIT_FAILURE;
+    return options->judges ? announce(&layout) : EXIT_SUCCESS;
+}
+
+int cmd_diff(int argc, char **argv)
+{
+    struct diff_options options = {.output.stream = STDOUT_FILENO};
+
+    /* A write then fails with an errno. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+
+    int status = options_parse_refusing(&parser, refused, argc, argv, &options) ?: diff(&options);
+    profile_input_free(&options.input);
+    return status;
+}

@@ -1,0 +1,310 @@
+#include "profile/compare.h"
+
+#include <errno.h>
+#include <math.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/log.h"
+
+#define ONLY_RUNNING (1U << STATE_RUNNING)
+
+enum quantity {
+    QUANTITY_CPU_TIME,
+    QUANTITY_THREAD_TIME, /* with waits in it */
+    QUANTITY_BYTES,
+    QUANTITY_EVENTS,
+    QUANTITY_NUMBERS, /* a folded file does not say of what */
+};
+
+static enum quantity quantity_of(const struct profile_totals *totals)
+{
+    if (totals->imported_from && strcmp(totals->imported_from, "folded") == 0)
+        return QUANTITY_NUMBERS;
+    if (totals->unit == UNIT_BYTES)
+        return QUANTITY_BYTES;
+    if (totals->unit == UNIT_NANOSECONDS)
+        return totals->states & ~ONLY_RUNNING ? QUANTITY_THREAD_TIME : QUANTITY_CPU_TIME;
+    if (totals->weighs_ns || (totals->frequency && !totals->is_not_time))
+        return QUANTITY_CPU_TIME;
+    return QUANTITY_EVENTS;
+}
+
+static const char *describe_quantity(const struct profile_totals *totals)
+{
+    switch (quantity_of(totals)) {
+    case QUANTITY_CPU_TIME:
+        return "CPU time";
+    case QUANTITY_THREAD_TIME:
+        return totals->states & ONLY_RUNNING ? "wall time" : "off-CPU time";
+    case QUANTITY_NUMBERS:
+        return "numbers without a unit";
+    default:
+        return totals->event;
+    }
+}
+
+/* Cycles sampled at a frequency stand for time, which their weights share out. */
+static double nanoseconds_per_weight(const struct profile_totals *totals)
+{
+    if (totals->weighs_ns || totals->unit == UNIT_NANOSECONDS || !totals->weight)
+        return 1;
+    return (double)totals->samples * NS_PER_SECOND / (double)totals->frequency /
+           (double)totals->weight;
+}
+
+/* Other tools name a CPU profile's event "cpu", and waits are in nanoseconds too. */
+static bool is_foreign_wait(const struct profile_totals *totals)
+{
+    return totals->imported_from && !strcasestr(totals->event, "cpu") &&
+           !strstr(totals->event, "clock") && !strstr(totals->event, "cycles");
+}
+
+static bool are_comparable(const struct profile_totals *a, const struct profile_totals *b)
+{
+    enum quantity quantity = quantity_of(a);
+    bool is_same_event = strcmp(a->event, b->event) == 0;
+
+    if (quantity != quantity_of(b))
+        return false;
+    if (quantity == QUANTITY_CPU_TIME)
+        return is_same_event || (!is_foreign_wait(a) && !is_foreign_wait(b));
+    if (quantity == QUANTITY_THREAD_TIME)
+        return a->states == b->states;
+    return quantity == QUANTITY_NUMBERS || is_same_event;
+}
+
+static int choose_measures(struct comparison *comparison)
+{
+    const struct compare_side *sides = comparison->sides;
+    const struct profile_totals *a = &sides[BEFORE].profile->totals;
+    const struct profile_totals *b = &sides[AFTER].profile->totals;
+    enum quantity quantity = quantity_of(a);
+    bool is_same_kind = quantity == quantity_of(b) && quantity == QUANTITY_CPU_TIME;
+    bool has_numbers = quantity == QUANTITY_NUMBERS || quantity_of(b) == QUANTITY_NUMBERS;
+
+    if (!are_comparable(a, b))
+        return log_error(EINVAL, "cannot compare %s (%s) with %s (%s); %s", sides[BEFORE].name,
+                         is_same_kind ? a->event : describe_quantity(a), sides[AFTER].name,
+                         is_same_kind ? b->event : describe_quantity(b),
+                         has_numbers ? "if both were sampled alike, fold the other too, with "
+                                       "`sonde report --format folded`"
+                                     : "record both in the same way");
+    comparison->unit = quantity == QUANTITY_BYTES     ? UNIT_BYTES
+                       : quantity == QUANTITY_EVENTS  ? UNIT_EVENTS
+                       : quantity == QUANTITY_NUMBERS ? UNIT_SAMPLES
+                                                      : UNIT_NANOSECONDS;
+    for (size_t side = 0; side < 2; side++) {
+        const struct profile_totals *totals = &sides[side].profile->totals;
+        double factor = quantity == QUANTITY_CPU_TIME ? nanoseconds_per_weight(totals) : 1;
+
+        comparison->measures[side] = (struct sample_measure){.factor = factor * sides[side].scale};
+    }
+    return 0;
+}
+
+static void add_stack(struct comparison *comparison, size_t side, uint32_t index,
+                      struct sampled_sum sum, uint32_t *last_stacks)
+{
+    const struct profile *profile = comparison->sides[side].profile;
+    const uint32_t *labels = comparison->match.labels[side];
+    const bool *hidden = profile->selection.hidden_frames;
+    struct profile_stack stack = profile_stack(profile, index);
+
+    for (size_t i = 0; i < stack.depth; i++) {
+        uint32_t label = labels[profile_function_at(profile, stack, i)];
+        struct compared_function *function = &comparison->functions.items[label];
+
+        if (hidden && hidden[stack.frames[i]])
+            continue;
+        if (i == 0)
+            sampled_sum_add(&function->self.sides[side], sum);
+        if (last_stacks[label] != index + 1) /* recursion counts once */
+            sampled_sum_add(&function->total.sides[side], sum);
+        last_stacks[label] = index + 1;
+    }
+    sampled_sum_add(&comparison->whole.sides[side], sum);
+}
+
+static void add_side(struct comparison *comparison, size_t side)
+{
+    const struct profile *profile = comparison->sides[side].profile;
+    AUTO_FREE struct sampled_sum *sums = alloc_zeroed(profile->stacks.count, sizeof(*sums));
+    AUTO_FREE uint32_t *last_stacks = alloc_zeroed(comparison->functions.count, sizeof(uint32_t));
+
+    ARRAY_FOREACH (sample, &profile->samples)
+        sampled_sum_add(&sums[sample->stack], sampled_sum_of(sample, comparison->measures[side]));
+    for (size_t i = 0; i < profile->stacks.count; i++)
+        if (sums[i].value > 0)
+            add_stack(comparison, side, i, sums[i], last_stacks);
+}
+
+static void mark_changes(struct comparison *comparison)
+{
+    struct change *whole = &comparison->whole;
+    struct noise_test alone = noise_test_for(whole->sides, 1, false);
+    struct noise_test values = noise_test_for(whole->sides, comparison->functions.count, false);
+    struct noise_test shares = noise_test_for(whole->sides, comparison->functions.count, true);
+    bool has_shares = whole->sides[BEFORE].value > 0 && whole->sides[AFTER].value > 0;
+
+    whole->is_significant = noise_is_exceeded(&alone, whole->sides);
+    ARRAY_FOREACH (function, &comparison->functions) {
+        struct change *changes[] = {&function->self, &function->total};
+
+        for (size_t i = 0; i < COUNT_OF(changes); i++) {
+            changes[i]->is_significant = noise_is_exceeded(&values, changes[i]->sides);
+            changes[i]->is_share_significant =
+                has_shares && noise_is_exceeded(&shares, changes[i]->sides);
+        }
+    }
+}
+
+int comparison_build(struct comparison *comparison, const struct compare_side sides[2])
+{
+    struct match *match = &comparison->match;
+    size_t kept = 0;
+
+    memcpy(comparison->sides, sides, sizeof(comparison->sides));
+    if (choose_measures(comparison))
+        return -EINVAL;
+    match_build(match, (const struct profile *[]){sides[BEFORE].profile, sides[AFTER].profile});
+    for (size_t i = 0; i < match->functions.count; i++)
+        ARRAY_PUSH(&comparison->functions,
+                   {&match->functions.items[i], .is_pooled = match->is_pooled.items[i]});
+    add_side(comparison, BEFORE);
+    add_side(comparison, AFTER);
+    ARRAY_FOREACH (function, &comparison->functions)
+        if (compared_is_in(function, BEFORE) || compared_is_in(function, AFTER))
+            comparison->functions.items[kept++] = *function;
+    comparison->functions.count = kept;
+    mark_changes(comparison);
+    return 0;
+}
+
+void comparison_free(struct comparison *comparison)
+{
+    match_free(&comparison->match);
+    ARRAY_FREE(&comparison->functions);
+}
+
+static int by_growth(const void *left, const void *right, void *by_total)
+{
+    const struct compared_function *a = left, *b = right;
+    const struct change *x = *(bool *)by_total ? &a->total : &a->self;
+    const struct change *y = *(bool *)by_total ? &b->total : &b->self;
+
+    return COMPARE(fabs(change_growth(y)), fabs(change_growth(x)))
+               ?: COMPARE(y->sides[AFTER].value, x->sides[AFTER].value)
+               ?: strcmp(a->function->name, b->function->name)
+               ?: COMPARE(a->function, b->function);
+}
+
+void comparison_sort(struct comparison *comparison, bool by_total)
+{
+    if (comparison->functions.count)
+        qsort_r(comparison->functions.items, comparison->functions.count,
+                sizeof(*comparison->functions.items), by_growth, &by_total);
+}
+
+static const char *why_unfit(const struct comparison *comparison, size_t side)
+{
+    const struct profile *profile = comparison->sides[side].profile;
+    double lost = (double)profile->totals.lost[LOSS_SAMPLES];
+    double taken = (double)(profile->totals.samples + profile->selection.dropped_samples);
+
+    if (profile->is_partial)
+        return "is cut short";
+    if (comparison->whole.sides[side].value <= 0)
+        return "has no samples";
+    if (percent_of(lost, lost + taken) > COMPARE_MAX_LOSS_PERCENT)
+        return "lost too many samples";
+    return NULL;
+}
+
+/* Keeps the gravest finding, and among equals the first. */
+static void weigh(struct verdict *verdict, const struct comparison *comparison, double limit,
+                  const char *subject, const struct change *change)
+{
+    double percent = percent_of(change_growth(change), comparison->whole.sides[BEFORE].value);
+    enum verdict_kind kind = percent <= limit         ? VERDICT_WITHIN_LIMIT
+                             : change->is_significant ? VERDICT_REGRESSED
+                                                      : VERDICT_WITHIN_NOISE;
+
+    if (kind > verdict->kind)
+        *verdict = (struct verdict){kind, subject, .percent = percent};
+}
+
+/*
+ * Gives each sample to its innermost function that both sides have, so that renaming, inlining or
+ * splitting a function moves nothing. `charges` has a last entry for stacks without one.
+ */
+static void charge_side(const struct comparison *comparison, size_t side, const bool *is_paired,
+                        struct change *charges)
+{
+    const struct profile *profile = comparison->sides[side].profile;
+
+    ARRAY_FOREACH (sample, &profile->samples) {
+        struct profile_stack stack = profile_stack(profile, sample->stack);
+        size_t owner = comparison->match.functions.count;
+
+        for (size_t i = 0; i < stack.depth; i++) {
+            uint32_t label = comparison->match.labels[side][profile_function_at(profile, stack, i)];
+
+            if (is_paired[label]) {
+                owner = label;
+                break;
+            }
+        }
+        sampled_sum_add(&charges[owner].sides[side],
+                        sampled_sum_of(sample, comparison->measures[side]));
+    }
+}
+
+static void weigh_functions(struct verdict *verdict, const struct comparison *comparison,
+                            double limit)
+{
+    const struct sampled_sum *wholes = comparison->whole.sides;
+    const struct profile_function *first = comparison->match.functions.items;
+    size_t count = comparison->match.functions.count;
+    struct noise_test test = noise_test_for(wholes, comparison->functions.count + 1, false);
+    AUTO_FREE bool *is_paired = alloc_zeroed(count, sizeof(*is_paired));
+    AUTO_FREE struct change *charges = alloc_zeroed(count + 1, sizeof(*charges));
+
+    ARRAY_FOREACH (row, &comparison->functions)
+        is_paired[row->function - first] =
+            compared_is_in(row, BEFORE) && compared_is_in(row, AFTER);
+    charge_side(comparison, BEFORE, is_paired, charges);
+    charge_side(comparison, AFTER, is_paired, charges);
+    for (size_t i = 0; i <= count; i++)
+        charges[i].is_significant = noise_is_exceeded(&test, charges[i].sides);
+    /* A function that only took over its callees' work has not grown with them included. */
+    ARRAY_FOREACH (row, &comparison->functions)
+        if (percent_of(change_growth(&row->total), wholes[BEFORE].value) > limit)
+            weigh(verdict, comparison, limit, row->function->name, &charges[row->function - first]);
+    weigh(verdict, comparison, limit, "unmatched code", &charges[count]);
+}
+
+struct verdict comparison_judge(const struct comparison *comparison, double limit_percent)
+{
+    const struct change *whole = &comparison->whole;
+    struct verdict verdict = {VERDICT_WITHIN_LIMIT};
+
+    for (size_t side = 0; side < 2; side++)
+        if (why_unfit(comparison, side))
+            return (struct verdict){VERDICT_UNKNOWN, comparison->sides[side].name,
+                                    why_unfit(comparison, side)};
+    weigh(&verdict, comparison, limit_percent, "the total", whole);
+    /* Time may move between functions in a change that pays for itself. */
+    if (!whole->is_significant || change_growth(whole) > 0)
+        weigh_functions(&verdict, comparison, limit_percent);
+    return verdict;
+}
+
+double compare_seconds_of(const struct profile *profile)
+{
+    double ns = 0;
+
+    ARRAY_FOREACH (slice, &profile->slices)
+        ns += slice->end > slice->start ? (double)(slice->end - slice->start) : 0;
+    return ns / NS_PER_SECOND;
+}

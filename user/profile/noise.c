@@ -1,0 +1,63 @@
+/*
+ * Two Poisson counts of equal expected value split binomially, in a ratio that the sizes of their
+ * samples fix. By Chernoff's bound, the chance of a split at least as uneven in one direction is at
+ * most exp(-evidence), where the evidence is the log of the likelihood ratio. That holds for small
+ * counts too. Bonferroni's rule shares the risk among the family, which needs no independence.
+ */
+#include "profile/noise.h"
+
+#include <math.h>
+
+/* Linking libm for this alone would slow the start of every command. frexp() is in libc. */
+static double natural_log(double number)
+{
+    int exponent;
+    double mantissa = frexp(number, &exponent);
+    double ratio = (mantissa - 1) / (mantissa + 1), power = ratio, sum = 0;
+
+    for (int odd = 1; odd < 36; odd += 2) {
+        sum += power / odd;
+        power *= ratio * ratio;
+    }
+    return 2 * sum + exponent * M_LN2;
+}
+
+struct noise_test noise_test_for(const struct sampled_sum wholes[2], size_t family, bool by_share)
+{
+    struct noise_test test = {
+        .least_evidence = natural_log(2.0 * (double)GREATER(family, 1) / NOISE_RISK),
+    };
+
+    for (size_t side = 0; side < 2; side++) {
+        double whole = wholes[side].value;
+
+        test.scales[side] = by_share && whole > 0 ? 1 / whole : 1;
+        test.sample_size[side] = whole > 0 ? wholes[side].squares / whole : 0;
+    }
+    return test;
+}
+
+bool noise_is_exceeded(const struct noise_test *test, const struct sampled_sum sides[2])
+{
+    double sizes[2], counts[2], evidence = 0;
+
+    /* Samples of uneven size count as the fewer even ones that would vary as much. */
+    for (size_t side = 0; side < 2; side++) {
+        const struct sampled_sum *sum = &sides[side];
+        double size = sum->value > 0 ? sum->squares / sum->value : test->sample_size[side];
+
+        counts[side] = sum->value > 0 ? sum->value / size : 0;
+        sizes[side] = size * test->scales[side];
+    }
+    if (counts[0] + counts[1] <= 0)
+        return false;
+    for (size_t side = 0; side < 2; side++)
+        sizes[side] = sizes[side] > 0 ? sizes[side] : sizes[!side];
+    for (size_t side = 0; side < 2; side++) {
+        double expected = (counts[0] + counts[1]) * sizes[!side] / (sizes[0] + sizes[1]);
+
+        if (counts[side] > 0)
+            evidence += counts[side] * natural_log(counts[side] / expected);
+    }
+    return evidence > test->least_evidence;
+}

@@ -1,0 +1,47 @@
+/* Sums of samples, and whether two of them differ by more than chance. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* The chance that noise passes for a change in any of a family of comparisons. */
+#define NOISE_RISK 0.01
+
+/* What a sample of a profile adds to a sum. */
+struct sample_measure {
+    bool by_count; /* rather than by weight */
+    double factor;
+};
+
+struct sampled_sum {
+    double value;
+    double squares; /* of each sample's value: the variance, if samples arrive at random */
+    double samples;
+};
+
+static inline void sampled_sum_add(struct sampled_sum *sum, struct sampled_sum more)
+{
+    sum->value += more.value;
+    sum->squares += more.squares;
+    sum->samples += more.samples;
+}
+
+static inline struct sampled_sum sampled_sum_of(const struct profile_sample *sample,
+                                                struct sample_measure measure)
+{
+    /* Where a file gives no counts, each unit of weight passes for a sample. */
+    double count = (double)(sample->count ?: sample->weight);
+    double value = measure.factor * (measure.by_count ? count : (double)sample->weight);
+
+    return (struct sampled_sum){value, value * value / GREATER(count, 1), count};
+}
+
+struct noise_test {
+    double scales[2];      /* what each side's values are multiplied by */
+    double sample_size[2]; /* the value of a typical sample, for a side that has none */
+    double least_evidence;
+};
+
+/* For `family` comparisons between parts of these two wholes, by value or by share of the whole. */
+struct noise_test noise_test_for(const struct sampled_sum wholes[2], size_t family, bool by_share);
+
+bool noise_is_exceeded(const struct noise_test *test, const struct sampled_sum sides[2]);
