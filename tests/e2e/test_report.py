@@ -72,6 +72,8 @@ def test_the_table(example):
 # Complete stacks: 90.0%
 #   1 incomplete: the frame pointers ended early, in code without unwind tables; \
 leave out --call-graph fp, or build the last frame's code with -fasynchronous-unwind-tables
+# Warning: too few samples to trust: a share may be off by 31.0 points (95% confidence); \
+record for longer or sample more often
 #
 # Children      Self       Samples  Command  Shared Object      Symbol
 # ........  ........  ............  .......  .................  ..............
@@ -206,10 +208,27 @@ def test_a_closed_pipe_ends_quietly(format_name):
 
 
 @pytest.mark.parametrize("arguments, phrase", [
-    (["--sort", "dso"], "folded"),
-    (["-g"], "folded"),
-    (["-g", "caller"], "-g none"),
-    (["--percent-limit=1"], "head"),
+    (["--sort", "dso,socket"], "choose from"),
+    (["--sort", ","], "no key"),
+    (["-g", "sideways"], "graph,0.5,caller"),
+    (["-g", "graph,101"], "graph,0.5,caller"),
+    (["-g", "graph,1,2,3"], "graph,0.5,caller"),
+    (["-g", "address"], "--sort srcline"),
+    (["--percent-limit=nan"], "0 to 100"),
+    (["--percentage=some"], "relative"),
+    (["--format", "folded", "-g"], "--format text"),
+    (["--format", "folded", "--sort", "dso"], "--format text"),
+    (["--format", "png"], "folded"),
+    (["--focus", "("], "regular expression"),
+    (["--pid", "1,x"], "1,4-6"),
+    (["--cpu", "3-1"], "1,4-6"),
+    (["--comms", ""], "no name"),
+    (["--symbols", "file://missing"], "No such file"),
+    (["--symbols", "file:///dev/zero"], "16 MB"),
+    *((["--time", time], "10%/2") for time in
+      ["", "2,1", "1s", "10%/11", "10%/0", "0%/1", "5%-1%", "0%-101%", "1.0000000001,", "9" * 20]),
+    (["--hierarchy"], "--sort"),
+    (["-t", ","], "--json"),
     (["a.data", "b.data"], "one recording"),
     (["-o", "./sonde.data"], "overwrite"),
 ])

@@ -4,6 +4,7 @@
 
 static const struct profile_format formats[] = {
     {"text", NULL, profile_write_table},
+    {"json", NULL, profile_write_json},
     {"folded", ".folded", profile_write_folded},
     {"svg", ".svg", profile_write_svg},
     {"html", ".html"},
@@ -18,6 +19,13 @@ const struct profile_format *profile_format_named(const char *name)
         if (strcmp(formats[i].name, name) == 0)
             return &formats[i];
     return NULL;
+}
+
+void profile_format_list(struct strbuf *out)
+{
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (formats[i].write)
+            strbuf_printf(out, "%s%s", i ? ", " : "", formats[i].name);
 }
 
 const struct profile_format *profile_format_for_path(const char *path)

@@ -1,13 +1,9 @@
 /* The formats in which a profile can be written. A new one is a file and a line in the table. */
 #pragma once
 
+#include "export/profile_layout.h"
 #include "os/output.h"
 #include "profile/profile.h"
-
-struct profile_layout {
-    bool children;     /* a column for a function together with its callees */
-    bool sample_count; /* a column of samples */
-};
 
 struct profile_format {
     const char *name;
@@ -22,11 +18,15 @@ struct profile_format {
 /* Each is NULL if there is none. */
 const struct profile_format *profile_format_named(const char *name);
 const struct profile_format *profile_format_for_path(const char *path);
+/* Appends the names, with commas between them. */
+void profile_format_list(struct strbuf *out);
 
 int profile_write_table(const struct profile *profile, const struct profile_layout *layout,
                         struct output *output);
 int profile_write_svg(const struct profile *profile, const struct profile_layout *layout,
                       struct output *output);
+int profile_write_json(const struct profile *profile, const struct profile_layout *layout,
+                       struct output *output);
 int profile_write_folded(const struct profile *profile, const struct profile_layout *layout,
                          struct output *output);
 int profile_write_callgrind(const struct profile *profile, const struct profile_layout *layout,

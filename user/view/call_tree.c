@@ -1,7 +1,6 @@
 #include "view/call_tree.h"
 
 #define PATH_ENDED (UINT32_MAX - 1)
-#define INCOMPLETE_NAME "[incomplete]"
 
 /* A sample's frames from `start` on. The index one past its outermost frame is what it lacks. */
 struct call_path {
@@ -148,7 +147,7 @@ static size_t count_children(struct call_tree *tree, struct call_node *node)
 
 static const char *name_of(const struct call_tree *tree, uint32_t function)
 {
-    return function == CALL_TREE_INCOMPLETE ? INCOMPLETE_NAME
+    return function == CALL_TREE_INCOMPLETE ? CALL_TREE_INCOMPLETE_NAME
                                             : tree->profile->functions.items[function].name;
 }
 
@@ -212,10 +211,18 @@ void call_tree_forget_below(struct call_tree *tree, uint32_t number)
 
 void call_tree_add_name(struct strbuf *out, const struct call_tree *tree, uint32_t node)
 {
-    uint32_t function = tree->nodes.items[node].function;
+    call_tree_add_function(out, tree, tree->nodes.items[node].function);
+}
 
+uint32_t call_tree_function_at(const struct call_tree *tree, uint32_t path, uint32_t level)
+{
+    return function_at(tree, tree->paths[path], level);
+}
+
+void call_tree_add_function(struct strbuf *out, const struct call_tree *tree, uint32_t function)
+{
     if (function == CALL_TREE_INCOMPLETE)
-        strbuf_add_string(out, INCOMPLETE_NAME);
+        strbuf_add_string(out, CALL_TREE_INCOMPLETE_NAME);
     else
         function_add_name(out, &tree->profile->functions.items[function]);
 }

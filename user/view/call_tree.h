@@ -17,6 +17,7 @@ enum call_direction {
 #define CALL_TREE_ROOT 0
 /* In the place of a function: the frames that an incomplete stack lacks. */
 #define CALL_TREE_INCOMPLETE UINT32_MAX
+#define CALL_TREE_INCOMPLETE_NAME "[incomplete]"
 
 struct call_node {
     uint64_t weight, samples;
@@ -51,4 +52,7 @@ const struct call_node *call_tree_expand(struct call_tree *tree, uint32_t node);
 void call_tree_forget_below(struct call_tree *tree, uint32_t node);
 /* Appends the node's name, safe for a terminal. */
 void call_tree_add_name(struct strbuf *out, const struct call_tree *tree, uint32_t node);
+void call_tree_add_function(struct strbuf *out, const struct call_tree *tree, uint32_t function);
+/* Of the path at an expanded node's `first_path`, which ends at that node if any does. */
+uint32_t call_tree_function_at(const struct call_tree *tree, uint32_t path, uint32_t level);
 void call_tree_free(struct call_tree *tree);

@@ -219,10 +219,13 @@ double profile_margin_of_error(const struct profile *profile)
         return 0;
     ARRAY_FOREACH (sample, &profile->samples)
         samples += sample->state == STATE_RUNNING ? sample->count : 0;
-    if (!samples)
+    if (!samples || !totals->weight)
         return 0;
-    return MARGIN_OF_ONE_SAMPLE / square_root(samples) *
-           percent_of(totals->weight_by_state[STATE_RUNNING], profile_base_weight(profile)) / 100;
+
+    /* The samples that a filter hides are still part of every share. */
+    double counted = (double)samples * profile_base_weight(profile) / totals->weight;
+    return MARGIN_OF_ONE_SAMPLE / square_root(counted) * totals->weight_by_state[STATE_RUNNING] /
+           totals->weight;
 }
 
 static void add_trust(struct profile_header *header, const struct profile *profile)
