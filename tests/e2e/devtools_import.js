@@ -1,4 +1,4 @@
-// Selenium runs this in a page of Chromium's DevTools, with the text of a trace.
+// Selenium runs this with the text of a trace, at the address of the trace engine of DevTools.
 const [text, done] = arguments;
 
 function* spansUnder(nodes, callers) {
@@ -9,7 +9,7 @@ function* spansUnder(nodes, callers) {
     }
 }
 
-import("./models/trace/trace.js").then(async engine => {
+import(location.href).then(async engine => {
     const model = engine.TraceModel.Model.createWithAllHandlers();
     await model.parse(JSON.parse(text).traceEvents);
     const parsed = model.parsedTrace(0);

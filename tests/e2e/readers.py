@@ -53,9 +53,9 @@ def devtools(text):
     """
     driver = chromium.browser()
     if not driver.current_url.startswith("devtools:"):
-        driver.get("devtools://devtools/bundled/devtools_app.html")
-    threads = driver.execute_async_script(Path(__file__).with_name("devtools_import.js").read_text(),
-                                          text)
+        driver.get("devtools://devtools/bundled/models/trace/trace.js")
+    script = Path(__file__).with_name("devtools_import.js").read_text()
+    threads = driver.execute_async_script(script, text)
     assert isinstance(threads, list), threads
     return {tid: (name, spans) for tid, name, spans in threads}
 

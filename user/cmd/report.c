@@ -8,8 +8,10 @@
 #include "cmd/profile_input.h"
 #include "cmd/table_options.h"
 #include "export/profile_format.h"
+#include "export/trace_chrome.h"
 #include "os/same_file.h"
 #include "record/loss.h"
+#include "record/reader.h"
 #include "view/profile_header.h"
 
 enum {
@@ -174,13 +176,35 @@ static int load(struct profile *profile, const struct report_options *options)
     error = error ?: table_options_check(&options->table, profile);
     if (!error && options->format->check)
         error = options->format->check(profile);
+    if (!error && options->format->check)
+        error = options->format->check(profile);
     if (!error && options->table.by_line)
         profile_split_by_line(profile);
     return error;
 }
 
+static int convert_syscalls(struct report_options *options)
+{
+    const struct profile_input *input = &options->input;
+
+    if (input->filter.description.length || input->without_inlined || input->debuginfod ||
+        input->debug_directories.count || options->table.by_line) {
+        options_reject("%s is a syscall trace, and filters and flags for frames apply to profiles; "
+                       "choose the calls when saving, with `sonde strace -e`",
+                       profile_input_path(input));
+        return EXIT_USAGE;
+    }
+
+    int error = trace_write_chrome(profile_input_path(input), &options->output);
+    return error && error != -EPIPE ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
 static int report(struct report_options *options)
 {
+    if (options->format->write == profile_write_trace &&
+        recording_holds(profile_input_path(&options->input), RECORDING_SYSCALLS))
+        return convert_syscalls(options);
+
     CLEANUP(profile_free) struct profile profile = {};
     int error = load(&profile, options) ?: output_open(&options->output);
 

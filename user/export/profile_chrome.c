@@ -20,6 +20,7 @@ struct timeline {
     struct chrome_track track;
     ARRAY(const struct profile_sample *) samples; /* by thread, then time */
     ARRAY(uint32_t) open;                         /* functions, outermost first */
+    uint64_t lead; /* how long before its time the next sample starts */
 };
 
 static const char *const categories[] = {[FRAME_NATIVE] = "native",
@@ -62,7 +63,7 @@ static void open_span(struct timeline *timeline, uint32_t id, const struct profi
     struct chrome_trace *trace = &timeline->trace;
 
     ARRAY_PUSH(&timeline->open, id);
-    begin_edge(timeline, CHROME_BEGIN, id, sample->time);
+    begin_edge(timeline, CHROME_BEGIN, id, sample->time - timeline->lead);
     if (id == INCOMPLETE)
         chrome_arguments(trace, "why", stack_end_describe(sample->end)->why);
     else
@@ -83,10 +84,10 @@ static void enter_stack(struct timeline *timeline, const struct profile_sample *
 
         if (level < timeline->open.count && timeline->open.items[level] == id)
             continue;
-        close_spans(timeline, level, sample->time);
+        close_spans(timeline, level, sample->time - timeline->lead);
         open_span(timeline, id, sample);
     }
-    close_spans(timeline, depth, sample->time);
+    close_spans(timeline, depth, sample->time - timeline->lead);
 }
 
 static uint64_t length_of(const struct profile_totals *totals, const struct profile_sample *sample)
@@ -102,19 +103,30 @@ static bool is_same_thread(const struct profile_sample *a, const struct profile_
     return b && a->pid == b->pid && a->tid == b->tid;
 }
 
-/* `next` may be NULL. */
+/* The interrupt that takes a sample comes early or late. */
+static uint64_t reach_of(const struct profile_totals *totals, const struct profile_sample *sample)
+{
+    return length_of(totals, sample) + length_of(totals, sample) / 2;
+}
+
+/* `next` may be NULL. A wait keeps its measured length, so the sample after it starts early. */
 static void add_sample(struct timeline *timeline, const struct profile_sample *sample,
                        const struct profile_sample *next)
 {
-    uint64_t length = length_of(&timeline->profile->totals, sample);
-    /* A wait is measured, but the interrupt that takes a sample comes early or late. */
-    uint64_t slack = sample->state == STATE_RUNNING ? length / 2 : 0;
+    const struct profile_totals *totals = &timeline->profile->totals;
+    uint64_t length = LESSER(length_of(totals, sample), UINT64_MAX - sample->time);
+    bool is_last = !is_same_thread(sample, next), is_wait = sample->state != STATE_RUNNING;
+    uint64_t distance = is_last ? 0 : next->time - sample->time;
 
     timeline->track = (struct chrome_track){sample->pid, sample->tid};
     enter_stack(timeline, sample);
-    if (!is_same_thread(sample, next) || next->time - sample->time > length + slack)
-        close_spans(timeline, 0, sample->time + LESSER(length, UINT64_MAX - sample->time));
-    if (!is_same_thread(sample, next))
+    timeline->lead = 0;
+    if (is_wait && distance > length && next->state == STATE_RUNNING &&
+        distance - length <= reach_of(totals, next))
+        timeline->lead = distance - length;
+    else if (is_last || distance > (is_wait ? length : reach_of(totals, sample)))
+        close_spans(timeline, 0, sample->time + length);
+    if (is_last)
         chrome_name_track(&timeline->trace, timeline->track, sample->comm);
 }
 

@@ -3,7 +3,9 @@
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
+#include "decode/descriptor.h"
 #include "decode/family/signal_types.h"
+#include "emit/escape.h"
 #include "emit/json.h"
 #include "export/chrome_trace.h"
 #include "export/stack_print.h"
@@ -17,8 +19,8 @@
 
 struct thread {
     struct chrome_track track;
-    char name[COMM_SIZE]; /* empty until a call shows it */
-    uint64_t busy_until;  /* the end of its latest span */
+    char name[ESCAPED_BYTES * COMM_SIZE]; /* empty until a call shows it */
+    uint64_t busy_until;                  /* the end of its latest span */
 
     /* The call that is in flight, if `fields` is not empty. */
     uint64_t entry_time;
@@ -294,6 +296,7 @@ int trace_write_chrome(const char *path, struct output *output)
     selection_init(&conversion.selection);
     conversion.selection.string_limit = STRING_LIMIT;
     conversion.selection.stacks = true;
+    conversion.selection.descriptor_details = DETAIL_ALL;
     tally_init(&tally, &conversion.sink);
     chrome_open(&conversion.chrome);
 

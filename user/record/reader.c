@@ -1,9 +1,11 @@
 #include "record/reader.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -79,6 +81,22 @@ int recording_open(struct recording_reader *reader, const char *path,
     if (error)
         recording_close(reader);
     return error;
+}
+
+bool recording_holds(const char *path, enum recording_content content)
+{
+    bool is_stdin = strcmp(path, "-") == 0;
+    struct recording_header header;
+    struct stat status;
+
+    /* Opening a named pipe would use up its writer. */
+    if (!is_stdin && (stat(path, &status) < 0 || !S_ISREG(status.st_mode)))
+        return false;
+
+    AUTO_CLOSE int file = is_stdin ? -1 : open(path, O_RDONLY | O_CLOEXEC);
+    return pread(is_stdin ? STDIN_FILENO : file, &header, sizeof(header), 0) == sizeof(header) &&
+           memcmp(header.magic, RECORDING_MAGIC, sizeof(header.magic)) == 0 &&
+           header.content == content;
 }
 
 /* The part of the file that has been read and not yet used. Records are used where they lie. */

@@ -1,6 +1,7 @@
 /* Reads a recording of any content as a stream. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdio.h>
 
 #include "record/format.h"
@@ -22,6 +23,9 @@ struct recording_reader {
 /* Opens `path`, or standard input for "-", and checks that it holds `content`. Logs. */
 int recording_open(struct recording_reader *reader, const char *path,
                    enum recording_content content);
+
+/* Looks without consuming anything, so it is false of a pipe. */
+bool recording_holds(const char *path, enum recording_content content);
 
 /*
  * Drives the sink as a run would: start, each record, finish. A recording that is cut or damaged

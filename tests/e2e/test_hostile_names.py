@@ -1,0 +1,164 @@
+"""No name from a traced program can break an output, or act in whatever shows it."""
+
+import json
+import re
+import sys
+import xml.etree.ElementTree as ElementTree
+from pathlib import Path
+
+import pytest
+
+import chromium
+import readers
+from harness import run, sonde
+from profiles import parse_folded
+from recordings import START, Frame, Module, Recording
+
+# Each begins with a word by which it can be found again. A thread's name is cut at 15 bytes.
+NAMES = [b"Qa;b 1", b"Qb<script>top.owned=1</script>",
+         b"Qc</script><img src=x onerror=top.owned=1>",
+         b"Qd]]><!--&", b"Qe\x1b]2;owned\x07\x1b[2J", b"Qf\nfn=x\r\n\n9 9", b"Qg\xe2\x82",
+         b"Qh\"'\\%s%n", "Qi\x9b\u202e\u2028\uffff".encode()]
+WORDS = [name[:2].decode() for name in NAMES]
+CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202e\u2028]")
+
+
+def write_recording(path, names):
+    recording = Recording(event=names[4] + names[5], timeline=True)
+    recording.origin(b" ".join(names), names[4], names[5])
+    for number, name in enumerate(names):
+        outer = Frame(name, Module(b"/lib/" + name.replace(b"/", b"|")), b"/src/" + name, 7)
+        inner = outer._replace(inlined=((name + b"_inlined", name + b".h", 3),))
+        for index, stack in enumerate([["main", outer], ["main", inner]]):
+            recording.add(stack, comm=name, pid=100 + number, time=START + index * 10**6)
+    return recording.write(path)
+
+
+@pytest.fixture(scope="module")
+def hostile(tmp_path_factory):
+    return write_recording(tmp_path_factory.mktemp("names") / "hostile.data", NAMES)
+
+
+@pytest.fixture(scope="module")
+def real(tmp_path_factory):
+    """Its threads spin under these names, one after the other."""
+    path = tmp_path_factory.mktemp("names") / "real.data"
+    sonde("record", "--timeline", "-F", "997", "-o", path, sys.executable, "-c", f"""
+import ctypes, threading, time
+def spin(name):
+    ctypes.CDLL(None).prctl(15, name)
+    while time.thread_time() < 0.02:
+        sum(range(10000))
+for name in {NAMES!r}:
+    thread = threading.Thread(target=spin, args=[name])
+    thread.start()
+    thread.join()
+""")
+    return path
+
+
+def inert(text):
+    """Also fails on what is not UTF-8, which arrives here as surrogates."""
+    text.encode()
+    assert not CONTROL.search(text)
+    return text
+
+
+def text_of(path):
+    return inert(Path(path).read_bytes().decode())
+
+
+def read_text(path):
+    text = text_of(path)
+    assert not re.search(r"(?m)^\s*(fn=x|9 9)", text)
+    return text
+
+
+def read_json_lines(path):
+    return json.dumps([json.loads(line) for line in text_of(path).splitlines()])
+
+
+def read_folded(path):
+    stacks = parse_folded(text_of(path))
+    assert not any(frame.startswith("b 1") for stack in stacks for frame in stack)
+    assert sum(readers.speedscope(path)["input"].values()) == stacks.total()
+    return readers.flamegraph(path)
+
+
+def read_script(path):
+    samples = readers.parse_script(text_of(path))
+    threads = readers.speedscope(path)
+    assert set(threads) == {f"{sample.comm} tid: {sample.tid}" for sample in samples}
+    return str(threads)
+
+
+def read_callgrind(path):
+    read_text(path)
+    return str(readers.callgrind_annotate(path, inclusive=True))
+
+
+def read_trace(path):
+    readers.parse_trace(text_of(path))
+    return inert(" ".join(name or "" for name, _ in readers.devtools(text_of(path)).values()))
+
+
+def read_page(path):
+    driver = chromium.open_page(path)
+    assert driver.execute_script("return [top.owned, document.querySelector('img, parsererror')]"
+                                 ) == [None, None]
+    assert chromium.complaints() == []
+    return text_of(path)
+
+
+def read_svg(path):
+    scripts = ElementTree.parse(path).findall(".//{*}script")
+    assert len(scripts) == 1
+    return read_page(path)
+
+
+def read_pprof(path):
+    return inert(run("go", "tool", "pprof", "-symbolize=none", "-raw", path).stdout)
+
+
+# The command, the output's name, and a function that checks the output and returns its text.
+OUTPUTS = [
+    ("report FILE", "out", read_text),
+    ("report --header -g caller --sort comm,dso,symbol,srcline FILE", "out", read_text),
+    ("report --json FILE", "out", read_json_lines),
+    ("report FILE", "out.folded", read_folded),
+    ("report FILE", "out.svg", read_svg),
+    ("report --format callgrind FILE", "out", read_callgrind),
+    ("report --format trace FILE", "out", read_trace),
+    ("script --header FILE", "out", read_script),
+    ("script -F +srcline --full-source-path FILE", "out", read_text),
+]
+# These show functions and not threads.
+FUNCTION_OUTPUTS = [
+    ("diff FILE FILE", "out", read_text),
+    ("diff --json FILE FILE", "out", read_json_lines),
+    ("diff FILE FILE", "out.svg", read_svg),
+]
+
+
+def check(recording, command, output, read):
+    words = [recording if word == "FILE" else word for word in command.split()]
+    inert(sonde(*words, "-o", output).stderr)
+    text = read(output)
+    assert [word for word in WORDS if word not in text] == []
+
+
+@pytest.mark.parametrize("command, output, read", OUTPUTS + FUNCTION_OUTPUTS)
+def test_every_kind_of_name(hostile, command, output, read):
+    check(hostile, command, output, read)
+
+
+@pytest.mark.parametrize("command, output, read", OUTPUTS)
+def test_thread_names_that_a_process_sets(real, command, output, read):
+    check(real, command, output, read)
+
+
+def test_names_in_a_syscall_trace():
+    sonde("strace", "--save", "calls", sys.executable, "-c",
+          f"import ctypes; ctypes.CDLL(None).prctl(15, {NAMES[4][:3] + NAMES[5][:3] + NAMES[6]!r})")
+    sonde("report", "--format", "trace", "-o", "out", "calls")
+    assert r"Qe\33Qf\nQg" in read_trace("out")
