@@ -2,7 +2,7 @@ sonde-report(1)
 
 # NAME
 
-sonde-report - print a recording as a table or as folded stacks
+sonde-report - show a profile as a table, call trees or a flame graph
 
 # SYNOPSIS
 
@@ -19,11 +19,16 @@ neither root nor the recorded binaries.
 	The recording, or *-* for standard input.
 
 *-o*, *--output* _FILE_
-	Write here instead of to standard output. A name that ends in _.folded_
-	picks that format.
+	Write here instead of to standard output. The endings _.folded_, _.svg_,
+	_.html_ and _.pb.gz_ pick their formats.
 
 *--format* _FORMAT_
-	*text*, the default, or *folded*.
+	*text* (the default), *json*, *folded*, *svg*, *html*, *pprof*, *callgrind*
+	or *trace*. Only *text* and *json* take *-g*, *-G*, *--percent-limit*,
+	*--header*, *--header-only* and sort keys other than *srcline* alone.
+
+*--json*
+	The same as *--format json*. See *JSON*.
 
 *--children*
 	Show and sort by each function's share together with its callees. This is
@@ -41,10 +46,30 @@ neither root nor the recorded binaries.
 *--no-inline*
 	Count inlined code toward the function that holds it.
 
-*-s*, *--sort* *srcline*
-	Tell the lines of a function apart, in either format, as _FUNCTION_ *at*
-	_FILE_:_LINE_. A caller's line is that of its call, and line 0 is code that
-	the compiler ascribes to no line. Other keys are refused.
+*-s*, *--sort* _KEY_,...
+	Make one row for each distinct value of these keys, with a column for each:
+	*comm*, *pid*, *tid*, *dso*, *symbol*, *srcline*, *srcfile* and *cpu*. The
+	default is *comm,dso,symbol*, and a leading *+* adds to it. The start of a
+	key is enough, as in *sym*. *pid* is the process, where perf's is the thread.
+
+	*srcline* alone keeps the default columns and tells the lines of a function
+	apart, in every format, as _FUNCTION_ *at* _FILE_:_LINE_. A caller's line is
+	that of its call, and line 0 is code that the compiler ascribes to no line.
+
+*--percent-limit* _PERCENT_
+	Leave out the rows below this share, which is *Children* if that is shown.
+	It is also the threshold of call trees, unless *-g* gives one.
+
+*--percentage* *absolute*|*relative*
+	Whether a filtered table's shares are of all samples, which is the default,
+	or of those kept. See *FILTERS*.
+
+*--header*
+	Add the date, the times of the first and last sample, the numbers of
+	processes and threads, and the binaries' build ids to the header.
+
+*--header-only*
+	Print that header and nothing else.
 
 *--debug-dir* _DIR_
 	Add the names, lines and inlined functions that the recording lacks. _DIR_
@@ -58,8 +83,12 @@ neither root nor the recorded binaries.
 *--stdio*
 	Print the report, which is the default.
 
-*-g*, *--call-graph* *none*
-	Print no call trees, which is the default. Other modes are refused.
+*-g*, *--call-graph* [_MODE_]
+	Print a call tree under each row. Unlike perf, sonde prints none without
+	this option. See *CALL TREES*.
+
+*-G*, *--inverted*
+	The same as *-g caller*.
 
 *--debug*
 	Show debugging messages.
@@ -69,6 +98,59 @@ neither root nor the recorded binaries.
 
 Other flags of *perf report* are refused, the common ones with the nearest
 alternative.
+
+# FILTERS
+
+Filters apply to every format. A sample is kept if it passes all that are given.
+A filter that is repeated, or given a list, passes any one of its values. The
+header says how much was kept, and so does standard error for the formats other
+than *text* and *json*.
+
+*-c*, *--comms* _NAME_,...
+	Threads of these names.
+
+*-d*, *--dsos* _NAME_,...
+	Code in these binaries, by file name or whole path.
+
+*-S*, *--symbols* _NAME_,...
+	Functions of exactly these names. In these three lists, *file://*_PATH_
+	stands for a file of up to 16 MB with one name on each line.
+
+*-U*, *--hide-unresolved*
+	Functions that have a name.
+
+*--pid* _PID_,...
+	These processes.
+
+*--tid* _TID_,...
+	These threads.
+
+*-C*, *--cpu* _LIST_
+	These CPUs, as in *0,2-3*. A wait counts toward the CPU that its thread last
+	ran on.
+
+*--time* _RANGE_
+	_START_,_END_ in seconds, on the clock that *--header* shows. Either may be
+	left out, and spaces separate several ranges. Or parts of the recording, with
+	commas between them: *10%/2* is the second tenth, and *0%-10%* the first.
+
+	Times are exact only in a recording made with *--timeline*. In any other,
+	each slice of about a second that overlaps the range is kept whole, and the
+	header gives the times that this came to.
+
+*--focus* _REGEX_
+	Stacks that hold a function whose name matches this POSIX extended regular
+	expression.
+
+*--ignore* _REGEX_
+	Stacks that hold no such function.
+
+*-d*, *-S* and *-U* test the function that was sampled. In a table with the
+column *Children* they choose rows instead, and a row still counts its callees.
+
+As in perf, shares are of the samples within *--time* and *--cpu*, and the other
+filters leave a row's share as it was. With *--percentage relative*, and in a
+flame graph, shares are of the samples kept.
 
 # THE TABLE
 
@@ -92,6 +174,70 @@ The header says how far to trust the table:
 	The share that reached their thread's entry, then the reasons why the
 	others did not. *Self* is right either way, but *Children* is too low for
 	the callers that an incomplete stack lacks.
+
+*Cost*
+	The CPU time that the BPF programs and sonde took while recording.
+
+*Warning: too few samples to trust*
+	Shown when the 95% margin of error of a share can exceed 5 points, which is
+	below 385 samples. The margin is 98/sqrt(_samples_) points at a share of 50%,
+	and less toward 0 and 100%. It assumes independent samples. Waits, bytes and
+	events recorded with a period of 1 are measured, so they add no margin.
+
+# CALL TREES
+
+_MODE_ is perf's list of words with commas between them, in any order, such as
+*graph,0.5,caller*:
+
+*graph*, *fractal*, *flat*, *folded*, *none*
+	The layout. *graph*, the default, is a tree with shares of the whole profile.
+	*fractal* gives shares of the parent, and the rest as *[...]*. *flat* lists
+	each path with a frame on each line, and *folded* with a path on each line.
+
+*caller*, *callee*
+	What comes first. *callee* leads from the row's function out to its callers,
+	and is the default with *--no-children*. *caller* leads from the function in
+	to its callees, but shows the row's own samples from their thread's entry.
+
+A number
+	The threshold in percent below which a branch is left out. The default is 0.5.
+
+A second number
+	The most branches at each fork, or paths in each list.
+
+*percent*, *period*, *count*
+	Show shares, event counts or numbers of samples.
+
+A stack that did not reach its thread's entry has *[incomplete]* as its outermost
+frame. Trees are by function, so perf's *address*, *srcline* and *branch* are
+refused; *--sort srcline* gives trees of lines.
+
+# JSON
+
+Each line is one object with a *type*. A value that the profile does not hold is
+*null*. Shares run from 0 to 1, and a weight is an event count, nanoseconds or
+bytes.
+
+*header*
+	Comes first. *event*, *unit*, *frequency*, *samples*, *weight*, *base_weight*
+	(what shares are of), *lost_samples*, *complete_samples*, *cut*, *margin*,
+	*filter*, *start_ns*, *end_ns*, *cpu_ns*, and the costs *bpf_ns*,
+	*recorder_ns* and *startup_ns*. *lines* is the text header, and *warnings*
+	those of its lines that limit the result.
+
+*lost*
+	*count* and *reason*, for each kind of loss.
+
+*row*
+	*self_samples*, *self_weight* and *self_share*, and with *Children* also
+	*total_samples*, *total_weight* and *total_share*. By sort key: *comm*,
+	*pid*, *tid*, *cpu*, *module* (a path), *function* with *kind* (*native*,
+	*kernel*, *jit* or *label*) and *inlined*, *file* and *line*.
+
+*chain*
+	With *-g*, each path of the preceding row's tree: *samples*, *weight*,
+	*share* and *stack*. The stack is leaf first in either order. A path merges
+	the lines of its functions, so its frames' *file* and *line* are *null*.
 
 # FOLDED STACKS
 
@@ -129,7 +275,8 @@ frames, so a line may belong to a function that was inlined into the one shown.
 # BAD INPUT
 
 A recording that is cut short, or holds a malformed record, is reported up to
-that point, with a warning. An empty file, a _perf.data_, a saved syscall trace,
+that point, with a warning on standard error in every format and in the header.
+An empty file, a _perf.data_, a saved syscall trace,
 a newer format and a recording that uses an undefined frame are each refused in
 one line.
 
@@ -152,6 +299,9 @@ would be longer stays mangled. Memory grows in step with the recording's size.
 
 ```
 sonde report --no-children | head -30
+sonde report --no-children -g callee --percent-limit 2
+sonde report --sort tid,dso --time 10%/3
+sonde report --focus '^malloc$' --ignore '^test_' -o malloc.svg
 sonde report -i before.data -o before.folded
 sonde report --debug-dir build/ --no-children --sort srcline
 ```
