@@ -27,6 +27,9 @@ sonde - trace and profile running programs with eBPF
 	Sample where the CPU time goes, and read the recording: *sonde-record*(1),
 	*sonde-report*(1).
 
+*top*
+	Watch where the CPU time goes, as it happens. See *sonde-top*(1).
+
 *doctor*
 	List what this machine supports: *sonde-doctor*(1).
 

@@ -15,6 +15,8 @@ void profile_layout_rows(const struct profile_layout *layout, const struct profi
     while (rows->rows.count && percent_of(rows->rows.items[rows->rows.count - 1].total_weight,
                                           profile_base_weight(profile)) < layout->percent_limit)
         rows->rows.count--;
+    if (layout->most_rows)
+        rows->rows.count = LESSER(rows->rows.count, layout->most_rows);
 }
 
 bool tree_layout_open(const struct tree_layout *layout, const struct function_rows *rows,

@@ -30,6 +30,7 @@ struct profile_layout {
     bool sample_count; /* a column of samples */
     bool header_details, header_only;
     double percent_limit;
+    uint64_t most_rows; /* 0 for any number */
     struct sort_keys sort;
     struct tree_layout tree;
 };

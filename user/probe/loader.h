@@ -1,9 +1,8 @@
 /* What every probe does with its skeleton, and the words for when the kernel refuses. */
 #pragma once
 
-#include <stdint.h>
-
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "record/sink.h"
 

@@ -22,7 +22,7 @@ static int read_in_child(void *path, struct isolate_reply *reply)
     struct binary *binary;
     int error = binary_open(path, &binary);
 
-    error = error ?: symbols_read(binary, NULL, &functions);
+    error = error ?: symbols_read(binary, SYSTEM_DEBUG_DIRECTORY, &functions);
     if (error)
         return error;
 
