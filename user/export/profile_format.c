@@ -7,7 +7,7 @@ static const struct profile_format formats[] = {
     {"json", NULL, profile_write_json},
     {"folded", ".folded", profile_write_folded},
     {"svg", ".svg", profile_write_svg},
-    {"html", ".html"},
+    {"html", ".html", profile_write_html},
     {"pprof", ".pb.gz"},
     {"callgrind", NULL, profile_write_callgrind},
     {"trace", NULL, profile_write_trace, .check = profile_check_timeline},

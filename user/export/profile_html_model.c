@@ -1,0 +1,311 @@
+#include "export/profile_html_model.h"
+
+#include "base/cleanup.h"
+#include "profile/time_ranges.h"
+
+/* So many by self, and so many by total, have their source lines in the page. */
+#define HOT_FUNCTIONS 50
+#define FEWEST_BUCKETS 20
+#define MOST_BUCKETS 400
+#define SAMPLES_PER_BUCKET 4
+#define NO_PLACE UINT32_MAX
+
+struct function_sums {
+    uint64_t self, total;
+    const struct profile_sample *last; /* that counted toward the total; NULL if none has it */
+    bool has_lines, is_hot;
+};
+
+struct building {
+    const struct profile *profile;
+    struct page_model *model;
+    struct function_sums *sums;
+    struct interner comms; /* pointers */
+    /* The page's number for each function, then for each comm, then for the incomplete mark. */
+    uint32_t *numbers;
+    uint32_t *places; /* for each frame, once it is needed */
+    ARRAY(uint32_t) stack;
+};
+
+static void sum_functions(struct building *building)
+{
+    const struct profile *profile = building->profile;
+
+    building->sums = alloc_zeroed(profile->functions.count, sizeof(*building->sums));
+    ARRAY_FOREACH (frame, &profile->frames)
+        building->sums[frame->function].has_lines |= frame->file && frame->line;
+    ARRAY_FOREACH (sample, &profile->samples) {
+        struct profile_stack stack = profile_stack(profile, sample->stack);
+        uint64_t value = profile_value(profile, sample);
+
+        building->sums[profile_function_at(profile, stack, 0)].self += value;
+        for (size_t i = 0; i < stack.depth; i++) {
+            struct function_sums *sums = &building->sums[profile_function_at(profile, stack, i)];
+
+            sums->total += sums->last == sample ? 0 : value;
+            sums->last = sample;
+        }
+        intern(&building->comms, &sample->comm, sizeof(sample->comm));
+    }
+}
+
+static int by_self(const void *left, const void *right)
+{
+    const struct function_sums *const *a = left, *const *b = right;
+
+    return COMPARE((*b)->self, (*a)->self) ?: COMPARE((*b)->total, (*a)->total) ?: COMPARE(*a, *b);
+}
+
+static int by_total(const void *left, const void *right)
+{
+    const struct function_sums *const *a = left, *const *b = right;
+
+    return COMPARE((*b)->total, (*a)->total) ?: by_self(left, right);
+}
+
+static void mark_hot(struct building *building, int (*order)(const void *, const void *))
+{
+    ARRAY(struct function_sums *) ranked = {};
+
+    for (size_t i = 0; i < building->profile->functions.count; i++)
+        if (building->sums[i].has_lines)
+            ARRAY_PUSH(&ranked, &building->sums[i]);
+    ARRAY_SORT(&ranked, order);
+    for (size_t i = 0; i < LESSER(ranked.count, HOT_FUNCTIONS); i++)
+        ranked.items[i]->is_hot = true;
+    ARRAY_FREE(&ranked);
+}
+
+static enum page_kind kind_of(const struct profile_function *function)
+{
+    switch (function->module.kind) {
+    case FRAME_KERNEL:
+        return PAGE_KERNEL;
+    case FRAME_JIT:
+        return PAGE_JIT;
+    case FRAME_LABEL:
+        if (strcmp(function->name, "[blocked]") == 0)
+            return PAGE_BLOCKED;
+        return strcmp(function->name, "[runnable]") == 0 ? PAGE_RUNNABLE : PAGE_LABEL;
+    default:
+        return PAGE_NATIVE;
+    }
+}
+
+static int by_name(const void *left, const void *right)
+{
+    const struct page_function *a = left, *b = right;
+
+    return strcmp(a->name, b->name) ?: COMPARE(a->first_number, b->first_number);
+}
+
+static void number_functions(struct building *building)
+{
+    const struct profile *profile = building->profile;
+    struct page_model *model = building->model;
+    uint32_t number = 0;
+
+    for (; number < profile->functions.count; number++) {
+        const struct profile_function *function = &profile->functions.items[number];
+        uint32_t kind = kind_of(function) | (function->is_inlined ? PAGE_INLINED : 0);
+
+        if (building->sums[number].last)
+            ARRAY_PUSH(&model->functions, {function->name, function->module.name, kind, number});
+    }
+    for (size_t i = 0; i < intern_count(&building->comms); i++, number++) {
+        const char *const *comm = intern_bytes(&building->comms, i);
+
+        if (!profile->totals.unknown.comms)
+            ARRAY_PUSH(&model->functions, {*comm, "", PAGE_THREAD, number});
+    }
+    ARRAY_PUSH(&model->functions, {"[incomplete]", "", PAGE_INCOMPLETE, number});
+    ARRAY_SORT(&model->functions, by_name);
+
+    building->numbers = alloc_zeroed(number + 1, sizeof(*building->numbers));
+    for (size_t i = 0; i < model->functions.count; i++)
+        building->numbers[model->functions.items[i].first_number] = i;
+}
+
+static uint32_t place_of(struct building *building, uint32_t frame_number)
+{
+    const struct profile_frame *frame = &building->profile->frames.items[frame_number];
+    struct page_model *model = building->model;
+    uint32_t *place = &building->places[frame_number];
+
+    if (*place != NO_PLACE)
+        return *place;
+
+    struct page_line line = {frame->file, building->numbers[frame->function], frame->line};
+    if (building->sums[frame->function].is_hot && line.file && line.line)
+        *place = model->functions.count + intern(&model->lines, &line, sizeof(line));
+    else
+        *place = line.function;
+    return *place;
+}
+
+static uint32_t stack_of(struct building *building, const struct profile_sample *sample)
+{
+    const struct profile *profile = building->profile;
+    const uint32_t *comm_numbers = building->numbers + profile->functions.count;
+    uint32_t comm = intern(&building->comms, &sample->comm, sizeof(sample->comm));
+    struct profile_stack stack = profile_stack(profile, sample->stack);
+
+    building->stack.count = 0;
+    if (!profile->totals.unknown.comms)
+        ARRAY_PUSH(&building->stack, comm_numbers[comm]);
+    if (sample->end != STACK_COMPLETE)
+        ARRAY_PUSH(&building->stack, comm_numbers[intern_count(&building->comms)]);
+    for (size_t i = stack.depth; i-- > 0;)
+        ARRAY_PUSH(&building->stack, place_of(building, stack.frames[i]));
+    return intern(&building->model->stacks, building->stack.items,
+                  building->stack.count * sizeof(*building->stack.items));
+}
+
+/* The first of 1, 2, 5, 10, 20... that is no less. */
+static uint64_t round_step(uint64_t least)
+{
+    for (uint64_t power = 1;; power *= 10)
+        if (5 * power >= least)
+            return power >= least ? power : 2 * power >= least ? 2 * power : 5 * power;
+}
+
+static void add_even_edges(struct page_model *model, struct time_range span, size_t samples)
+{
+    size_t buckets = LESSER(GREATER(samples / SAMPLES_PER_BUCKET, FEWEST_BUCKETS), MOST_BUCKETS);
+    uint64_t step = round_step((span.end - span.start) / buckets);
+
+    for (size_t i = 1; i <= (span.end - span.start) / step + 1; i++) {
+        uint64_t last = model->edges.items[i - 1];
+
+        ARRAY_PUSH(&model->edges, last + LESSER(step, UINT64_MAX - last));
+    }
+}
+
+static void add_slice_edges(struct page_model *model, const struct profile *profile,
+                            struct time_range span)
+{
+    uint64_t last = span.start, length = 1;
+
+    ARRAY_FOREACH (slice, &profile->slices) {
+        if (slice->end <= last || slice->end > span.end)
+            continue;
+        length = slice->end - last;
+        last = slice->end;
+        ARRAY_PUSH(&model->edges, last);
+    }
+    /* A slice that was cut short is drawn as long as the one before it. */
+    if (last < span.end || model->edges.count == 1)
+        ARRAY_PUSH(&model->edges, GREATER(span.end, last + length));
+}
+
+static void divide_time(struct page_model *model, const struct profile *profile)
+{
+    struct time_range span = profile_time_span(profile);
+
+    if (!span.end || profile->totals.unknown.times)
+        return;
+    ARRAY_PUSH(&model->edges, span.start);
+    if (profile->totals.has_timeline)
+        add_even_edges(model, span, profile->samples.count);
+    else
+        add_slice_edges(model, profile, span);
+}
+
+static uint32_t bucket_at(const struct page_model *model, uint64_t time)
+{
+    size_t low = 0, high = model->edges.count ? model->edges.count - 1 : 0;
+
+    while (high - low > 1) {
+        size_t middle = (low + high) / 2;
+
+        *(model->edges.items[middle] <= time ? &low : &high) = middle;
+    }
+    return low;
+}
+
+static void add_sample(struct building *building, const struct profile_sample *sample)
+{
+    struct page_model *model = building->model;
+    struct page_thread thread = {sample->comm, sample->pid, sample->tid};
+    struct page_sample key = {
+        .stack = stack_of(building, sample),
+        .thread = intern(&model->threads, &thread, sizeof(thread)),
+        .bucket = bucket_at(model, profile_sample_time(building->profile, sample).start),
+        .state = sample->state,
+    };
+    uint32_t number = intern(&model->samples, &key, sizeof(key));
+
+    if (number == model->values.count)
+        ARRAY_PUSH(&model->values, 0);
+    model->values.items[number] += profile_value(building->profile, sample);
+}
+
+static uint32_t function_at(const struct page_model *model, uint32_t place)
+{
+    if (place < model->functions.count)
+        return place;
+
+    const struct page_line *line = intern_bytes(&model->lines, place - model->functions.count);
+    return line->function;
+}
+
+static int by_functions(const void *left, const void *right, void *context)
+{
+    const struct page_model *model = context;
+    const uint32_t *a, *b;
+    size_t a_depth = page_stack(model, *(const uint32_t *)left, &a);
+    size_t b_depth = page_stack(model, *(const uint32_t *)right, &b);
+
+    for (size_t i = 0; i < a_depth && i < b_depth; i++)
+        if (a[i] != b[i] && function_at(model, a[i]) != function_at(model, b[i]))
+            return COMPARE(function_at(model, a[i]), function_at(model, b[i]));
+    return COMPARE(a_depth, b_depth);
+}
+
+static void sort_stacks(struct page_model *model)
+{
+    size_t count = intern_count(&model->stacks);
+
+    model->stack_order = alloc_zeroed(count, sizeof(*model->stack_order));
+    for (size_t i = 0; i < count; i++)
+        model->stack_order[i] = i;
+    qsort_r(model->stack_order, count, sizeof(*model->stack_order), by_functions, model);
+}
+
+static void building_free(struct building *building)
+{
+    free(building->sums);
+    intern_free(&building->comms);
+    free(building->numbers);
+    free(building->places);
+    ARRAY_FREE(&building->stack);
+}
+
+void page_model_build(struct page_model *model, const struct profile *profile)
+{
+    CLEANUP(building_free) struct building building = {profile, model};
+
+    sum_functions(&building);
+    mark_hot(&building, by_self);
+    mark_hot(&building, by_total);
+    number_functions(&building);
+    divide_time(model, profile);
+    building.places = alloc_resize(NULL, profile->frames.count, sizeof(*building.places));
+    for (size_t i = 0; i < profile->frames.count; i++)
+        building.places[i] = NO_PLACE;
+    ARRAY_FOREACH (sample, &profile->samples)
+        add_sample(&building, sample);
+    sort_stacks(model);
+}
+
+void page_model_free(struct page_model *model)
+{
+    ARRAY_FREE(&model->functions);
+    intern_free(&model->lines);
+    intern_free(&model->stacks);
+    free(model->stack_order);
+    intern_free(&model->threads);
+    intern_free(&model->samples);
+    ARRAY_FREE(&model->values);
+    ARRAY_FREE(&model->edges);
+}

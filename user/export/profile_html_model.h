@@ -1,0 +1,62 @@
+/* A profile reduced to what the HTML page can show. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* In the order of `Kind` in page/data.js. */
+enum page_kind {
+    PAGE_NATIVE,
+    PAGE_KERNEL,
+    PAGE_JIT,
+    PAGE_LABEL,
+    PAGE_BLOCKED,
+    PAGE_RUNNABLE,
+    PAGE_THREAD,
+    PAGE_INCOMPLETE,
+    PAGE_INLINED = 8, /* a flag */
+};
+
+/* A thread's name and the mark of an incomplete stack are functions too. */
+struct page_function {
+    const char *name, *module;
+    uint32_t kind;
+    uint32_t first_number; /* before the functions were sorted */
+};
+
+/* These three are keys, so they have no padding. */
+struct page_line {
+    const char *file;
+    uint32_t function, line;
+};
+
+struct page_thread {
+    const char *comm;
+    uint32_t pid, tid;
+};
+
+struct page_sample {
+    uint32_t stack, thread, bucket, state;
+};
+
+/* A place is a function's number, or the number of functions plus that of a line. */
+struct page_model {
+    ARRAY(struct page_function) functions; /* in order of name */
+    struct interner lines;                 /* page_lines, of the hot functions only */
+    struct interner stacks;                /* runs of places, outermost first */
+    uint32_t *stack_order;                 /* the stacks, sorted by their functions */
+    struct interner threads;               /* page_threads */
+    struct interner samples;               /* page_samples */
+    ARRAY(uint64_t) values;                /* for each sample */
+    ARRAY(uint64_t) edges;                 /* of the buckets of time; none if it has no times */
+};
+
+/* Fills a zeroed model, which points into the profile. */
+void page_model_build(struct page_model *model, const struct profile *profile);
+void page_model_free(struct page_model *model);
+
+static inline size_t page_stack(const struct page_model *model, uint32_t stack,
+                                const uint32_t **places)
+{
+    *places = intern_bytes(&model->stacks, stack);
+    return intern_size(&model->stacks, stack) / sizeof(**places);
+}
