@@ -27,6 +27,9 @@ sonde - trace and profile running programs with eBPF
 	Sample where the CPU time goes, and read the recording: *sonde-record*(1),
 	*sonde-report*(1).
 
+*annotate*
+	Show samples beside source lines and instructions: *sonde-annotate*(1).
+
 *top*
 	Watch where the CPU time goes, as it happens. See *sonde-top*(1).
 

@@ -22,6 +22,7 @@ static const struct command {
     {"record", cmd_record, "Sample where the CPU time goes, into a recording"},
     {"report", cmd_report, "Print a recording as a table or as folded stacks"},
     {"script", cmd_script, "Print each sample of a recording, as perf script does"},
+    {"annotate", cmd_annotate, "Show samples beside source lines and instructions"},
     {"diff", cmd_diff, "Compare two profiles, and fail on a regression"},
     {"top", cmd_top, "Watch where the CPU time goes, as it happens"},
     {"doctor", cmd_doctor, "List what this machine supports, and the remedy for what it lacks"},

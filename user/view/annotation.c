@@ -2,6 +2,7 @@
 
 #include "os/isolate.h"
 #include "view/annotation_rows.h"
+#include "view/function_choice.h"
 
 #define NONE UINT32_MAX
 
@@ -276,13 +277,11 @@ static void read_binaries(struct gathering *gathering)
     }
 }
 
-static void finish(struct annotation_draft *draft, const struct profile_totals *totals)
+static void finish(struct annotation_draft *draft, const struct profile *profile)
 {
     struct annotation *annotation = draft->annotation;
 
-    annotation->needs_callees = totals->unit == UNIT_BYTES ||
-                                (totals->states & ~(1U << STATE_RUNNING)) ||
-                                !annotation->costs.own.value;
+    annotation->needs_callees = profile_is_of_call_sites(profile) || !annotation->costs.own.value;
     ARRAY_SORT(&draft->sites, by_address);
     if (!annotation->rows.count)
         annotation_add_recorded(draft);
@@ -318,7 +317,7 @@ void annotations_make(struct annotation *annotations, const struct profile *prof
     read_binaries(&gathering);
     visit_sites(&gathering, count_line);
     for (size_t i = 0; i < count; i++)
-        finish(&drafts[i], &profile->totals);
+        finish(&drafts[i], profile);
     intern_free(&gathering.site_keys);
     intern_free(&gathering.line_keys);
     ARRAY_FREE(&gathering.sites);
