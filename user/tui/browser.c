@@ -50,7 +50,6 @@ static void say(struct browser *browser, const char *message)
 static void rebuild(struct browser *browser)
 {
     outline_rebuild(&browser->outline, browser->profile);
-    outline_window_measure(&browser->window, &browser->outline);
 }
 
 struct browser *browser_open(const struct browser_options *options)

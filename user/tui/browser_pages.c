@@ -20,6 +20,7 @@ static const struct browser_key table_keys[] = {
     {"Enter +", "Expand or collapse one level"},
     {"e c", "Expand or collapse everything beneath the line"},
     {"E C", "Expand or collapse every row"},
+    {"Tab Shift-Tab", "Skip to the next or previous row"},
     {"r", "Expand into callers or into callees"},
     {"s", "Sort by self or by children"},
     {"n", "Show or hide amounts beside the shares"},

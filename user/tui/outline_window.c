@@ -9,23 +9,19 @@
 /* A longer cell pushes its own row aside, rather than every row's next column off the screen. */
 #define MAX_PADDED_WIDTH 64
 
-void outline_window_measure(struct outline_window *window, const struct outline *outline)
+/* Columns only grow, so they hold still, yet a long name far below takes no room from the top. */
+static void widen_columns(struct outline_window *window, const struct sort_keys *sort,
+                          const struct function_row *row)
 {
-    const struct sort_keys *sort = &outline->rows.sort;
     CLEANUP(strbuf_free) struct strbuf cell = {};
 
-    memset(window->widths, 0, sizeof(window->widths));
     for (size_t i = 0; i + 1 < sort->count; i++) {
-        size_t widest = strlen(sort_key_title(sort->keys[i]));
+        cell.length = 0;
+        function_row_add_cell(&cell, row, sort->keys[i]);
 
-        ARRAY_FOREACH (row, &outline->rows.rows) {
-            cell.length = 0;
-            function_row_add_cell(&cell, row, sort->keys[i]);
-
-            size_t width = screen_text_width(strbuf_string(&cell));
-            widest = GREATER(widest, width);
-        }
-        window->widths[i] = LESSER(widest, MAX_PADDED_WIDTH);
+        size_t width = screen_text_width(strbuf_string(&cell));
+        width = GREATER(width, strlen(sort_key_title(sort->keys[i])));
+        window->widths[i] = GREATER(window->widths[i], LESSER(width, MAX_PADDED_WIDTH));
     }
 }
 
@@ -45,11 +41,25 @@ static size_t step(struct outline *outline, struct outline_line **line, bool dow
     return taken;
 }
 
+static void skip_to_row(struct outline *outline, bool down)
+{
+    size_t number = outline_row_number(outline);
+
+    if (number)
+        number = down ? number + 1 : number - !outline->selected->parent;
+    if (number && number <= outline->lines.count)
+        outline_select(outline, &outline->lines.items[number - 1]);
+}
+
 bool outline_window_move(struct outline_window *window, struct outline *outline, int key)
 {
     struct outline_line *line = outline->selected;
     size_t page = GREATER(window->scroller.height, 1);
 
+    if (key == '\t' || key == SCREEN_BACK_TAB) {
+        skip_to_row(outline, key == '\t');
+        return true;
+    }
     /* From the middle of a list that is two pages long, a key's effect can be read off. */
     window->scroller.selected = window->scroller.top = page;
     if (!scroller_move(&window->scroller, key, 2 * page + 1))
@@ -167,32 +177,44 @@ static void draw_line(struct outline_window *window, struct outline *outline,
                        screen_style_of_share(percent_of(weight, outline_whole(outline))));
 }
 
+/* Returns the first line in view, with the selection as near to where it was as the ends allow. */
+static struct outline_line *place(struct outline_window *window, struct outline *outline,
+                                  size_t height)
+{
+    struct outline_line *first = outline->selected, *last = first;
+
+    if (!first || !height)
+        return NULL;
+
+    size_t below = step(outline, &last, true, height - 1 - LESSER(window->offset, height - 1));
+    window->offset = step(outline, &first, false, height - 1 - below);
+    return first;
+}
+
 void outline_window_draw(struct outline_window *window, struct outline *outline, size_t first_row,
                          size_t height)
 {
     CLEANUP(strbuf_free) struct strbuf titles = {};
+    ARRAY(struct outline_line *) lines = {};
+    bool has_titles = height > 1;
 
-    window->scroller.widest = 0;
-    add_titles(&titles, window, &outline->rows);
-    if (height > 1) {
-        scroller_draw_line(&window->scroller, first_row++, STYLE_HEADING, strbuf_string(&titles));
-        height--;
-    }
+    height -= has_titles;
     window->scroller.height = height;
-    if (!height)
-        return;
-    if (!outline->selected) {
+    window->scroller.widest = 0;
+    outline_trim(outline);
+    for (struct outline_line *line = place(window, outline, height); line && lines.count < height;
+         line = outline_next(outline, line)) {
+        ARRAY_PUSH(&lines, line);
+        widen_columns(window, &outline->rows.sort, line->row);
+    }
+
+    add_titles(&titles, window, &outline->rows);
+    if (has_titles)
+        scroller_draw_line(&window->scroller, first_row++, STYLE_HEADING, strbuf_string(&titles));
+    if (height && !lines.count)
         screen_line(first_row, STYLE_PLAIN,
                     outline->rows.rows.count ? "  No row matches." : "  No samples.", 0);
-        return;
-    }
-
-    outline_trim(outline);
-    struct outline_line *line = outline->selected, *last = line;
-    size_t offset = LESSER(window->offset, height - 1);
-    size_t below = step(outline, &last, true, height - 1 - offset);
-
-    window->offset = step(outline, &line, false, height - 1 - below);
-    for (size_t i = 0; line && i < height; i++, line = outline_next(outline, line))
-        draw_line(window, outline, line, first_row + i);
+    ARRAY_FOREACH (line, &lines)
+        draw_line(window, outline, *line, first_row++);
+    ARRAY_FREE(&lines);
 }

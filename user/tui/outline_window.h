@@ -12,8 +12,6 @@ struct outline_window {
     struct scroller scroller; /* only for its height and for moving sideways */
 };
 
-/* Call it whenever the outline's rows change. */
-void outline_window_measure(struct outline_window *window, const struct outline *outline);
 /* Returns whether the key is one of movement. */
 bool outline_window_move(struct outline_window *window, struct outline *outline, int key);
 /* The columns' titles take the first of the rows. */

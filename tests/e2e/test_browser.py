@@ -1,0 +1,225 @@
+"""The browser of `sonde report`, driven in tmux."""
+
+import os
+import re
+import signal
+import unicodedata
+
+import pytest
+
+from harness import SONDE, program, sonde
+from recordings import BYTES, CHAIN_BROKE, Frame, Module, Recording, kernel
+from terminal import terminal
+
+LIBC = Module("/usr/lib/libc.so.6")
+COLOR = re.compile(r"\x1b\[(\d+;)*3[1-6]m")
+
+
+def shop():
+    """10,000 samples of two processes, one of which has two threads."""
+    copy = Frame("memcpy", LIBC)
+    return (Recording()
+            .add(["main", "serve", "parse", copy], 4000)
+            .add(["main", "serve", "reply", copy], 1000, tid=101)
+            .add(["main", "serve", "reply", kernel("send")], 2000, tid=101)
+            .add(["start", "compact"], 3000, comm="store", pid=200))
+
+
+@pytest.fixture
+def term():
+    with terminal(100, 24) as opened:
+        yield opened
+
+
+def browse(term, recording, *flags, environment=()):
+    term.start("env", *environment, SONDE, "report", recording.write(), *flags)
+    return term.wait_for("q quit")
+
+
+def body(screen):
+    """The lines between the titles and the status, with single spaces."""
+    lines = [" ".join(line.split()) for line in screen.splitlines()]
+    titles = [at for at, line in enumerate(lines) if line.startswith(("Children", "Overhead"))]
+    return [line for line in lines[titles[0] + 1:-1] if line] if titles else []
+
+
+def shows(term, *lines):
+    term.wait_for(lambda screen: body(screen) == list(lines))
+
+
+def search(term, text):
+    term.type(f"/{text}\n")
+    term.wait_for(f"^Search: {re.escape(text)} ")
+
+
+def test_expands_callers_and_callees(term):
+    screen = browse(term, shop(), "--no-children")
+    assert "10000 samples | 0 lost | 100.0% complete stacks" in screen.replace(",", "")
+    rows = ["50.00% app libc.so.6 [.] memcpy", "+ 30.00% store app [.] compact",
+            "+ 20.00% app [kernel.kallsyms] [k] send"]
+    shows(term, "+ " + rows[0], *rows[1:])
+    term.keys("Enter")
+    shows(term, "- " + rows[0], "+ 40.00% parse", "+ 10.00% reply", *rows[1:])
+    term.keys("Down", "+")
+    shows(term, "- " + rows[0], "- 40.00% parse", "serve", "main", "+ 10.00% reply", *rows[1:])
+    term.keys("C")
+    shows(term, "+ " + rows[0], *rows[1:])
+
+    term.keys("s", "r")
+    search(term, "SERV")
+    term.keys("e")
+    shows(term, "- 70.00% 0.00% app app [.] serve", "- 40.00% parse", "memcpy", "- 30.00% reply",
+          "20.00% send", "10.00% memcpy")
+    term.keys("c", "Enter")
+    shows(term, "- 70.00% 0.00% app app [.] serve", "+ 40.00% parse", "+ 30.00% reply")
+    term.keys("r")
+    shows(term, "- 70.00% 0.00% app app [.] serve", "70.00% main")
+    search(term, "nothing")
+    shows(term, "No row matches.")
+
+
+def test_zooms_in_and_out(term):
+    browse(term, shop(), "--no-children")
+    term.keys("t")
+    term.wait_for(r"40\.00% +100 +app\n +10\.00% +101 +app$")
+    term.keys("Down", "Enter")
+    shows(term, "+ 66.67% app [kernel.kallsyms] [k] send", "+ 33.33% app libc.so.6 [.] memcpy")
+    term.wait_for(r"^Zoom: thread 101 \(app\); shares are of its 30\.00%")
+    term.keys("End", "d")
+    shows(term, "+ 33.33% app libc.so.6 [.] memcpy")
+    term.keys("t")
+    shows(term, "+ 50.00% app libc.so.6 [.] memcpy")
+    term.keys("BSpace", "Down", "p", "n")
+    shows(term, "+ 100.00% 3000 store app [.] compact")
+    term.keys("Escape")
+    term.wait_for("row 2 of 3")
+    term.keys("k")
+    shows(term, "+ 20.00% 2000 app [kernel.kallsyms] [k] send")
+
+
+def test_pages_through_a_long_table(term):
+    recording = Recording()
+    for number in range(300):
+        recording.add([f"caller{number}", f"f{number}"], 1000 - number)
+    page = len(body(browse(term, recording, "--no-children")))
+    for keys, row in ((["NPage"], page + 1), (["Space", "Up"], 2 * page), (["PPage"], page),
+                      (["End"], 300), (["Down", "E", "Up"], 299), (["Home"], 1),
+                      (["Tab", "Tab", "Down", "BTab", "BTab"], 2), (["Up", "Up"], 1)):
+        term.keys(*keys)
+        term.wait_for(rf"(?s)\] f{row - 1}$.*row {row} of 300")
+    # Through more trees than are kept open.
+    term.keys(*["Down"] * 400)
+    term.wait_for(r"(?s)\] f200$.*row 201 of 300")
+
+
+def test_says_how_far_to_trust_the_profile(term):
+    recording = Recording().add(["main", "work"], 6).add(["work"], 2, end=CHAIN_BROKE).lose(7)
+    screen = browse(term, recording)
+    assert "2 warnings (i) | 8 samples | 7 lost | 75.0% complete stacks" in screen
+    assert "too few samples" in screen
+    term.keys("i")
+    words = " ".join(term.wait_for("^Header").split())
+    for line in sonde("report", "--header-only").stdout.splitlines()[:8]:
+        assert " ".join(line.lstrip("#").split()) in words
+    term.keys("?")
+    term.wait_for("Expand or collapse one level")
+    term.keys("q")
+    term.resize(16, 2)
+    term.wait_for(r"\A2 warnings \(i\) \|\n\+ +100\.00%")
+    term.resize(1, 1)
+    term.wait_for(r"\A2\n\Z")
+    term.keys("E", "NPage", "i", "End", "q", "Home")
+    term.resize(100, 24)
+    term.wait_for("(?s)too few samples.*q quit")
+    term.keys("q")
+    assert term.wait_for_shell() == 0
+    assert "lost 7" in term.screen().lower()
+
+
+def columns(text):
+    return sum(2 if unicodedata.east_asian_width(letter) == "W" else 1 for letter in text)
+
+
+def test_names_stay_inert_and_aligned(term):
+    recording = Recording()
+    for name in ("日本語", b"\x1b]2;owned\x07", b"\x1b[2J\n\xe6\x97", "e\u0301\u202e", "%n%s"):
+        recording.add([name], 1000, comm=name)
+    recording.add(["long" + "x" * 300 + "END"], 500)
+    screen = browse(term, recording)
+    assert r"[.] \x1b[2J\x0a\xe6\x97" in screen and "[.] 日本語" in screen
+    starts = [columns(line[:line.index("[.]")]) for line in screen.splitlines() if "[.]" in line]
+    assert len(starts) == 6 and len(set(starts)) == 1
+    assert term.variable("pane_title") != "owned"
+    assert "END" not in screen
+    term.keys(*["Right"] * 20)
+    term.wait_for("xEND$")
+    term.keys("Home")
+    search(term, "本")
+    term.wait_for("row 1 of 1")
+    term.keys("q")
+    assert term.wait_for_shell() == 0
+    assert r"[.] \xe6\x97\xa5" in browse(term, recording, environment=["LC_ALL=C"])
+
+
+def test_restores_the_terminal_however_it_ends(term):
+    for ending in (0, signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        browse(term, shop())
+        assert not term.is_restored()
+        if ending in (0, signal.SIGINT):
+            term.keys("C-c" if ending else "q")
+        else:
+            os.kill(term.foreground_pid(), ending)
+        assert term.wait_for_shell() == (ending and 128 + ending)
+        assert term.is_restored()
+
+
+def test_is_suspended_and_resumed(term):
+    browse(term, shop())
+    term.keys("C-z")
+    assert term.wait_for_shell() == 128 + signal.SIGTSTP
+    assert term.is_restored()
+    term.resize(90, 12)
+    term.type("bg\nfg\n")
+    assert len(term.wait_for(r"q quit\n\Z").splitlines()) == 12
+    term.keys("Down")
+    term.wait_for("row 2 of")
+    term.keys("q")
+    assert term.wait_for_shell() == 0
+    assert term.is_restored()
+
+
+def test_prints_where_it_cannot_or_should_not_draw(term):
+    shop().write()
+    for environment, flags in ((["TERM=dumb"], []), (["TERM=no-such-terminal"], ["--tui"]),
+                               (["-u", "TERM"], []), ([], ["--stdio"]), ([], ["-o", "-"]),
+                               ([], ["--format", "text"])):
+        term.start("env", *environment, SONDE, "report", "-g", "none", *flags)
+        term.wait_for(r"(?s)# Children.*\[k\] send.*^ready>")
+        term.start("echo", "cleared")
+        term.wait_for(r"\Acleared")
+
+
+def test_no_color(term):
+    for setting in ("NO_COLOR=", "NO_COLOR=1"):
+        browse(term, shop(), environment=[setting])
+        assert bool(COLOR.search(term.screen(styles=True))) == (setting == "NO_COLOR=")
+        term.keys("q")
+        assert term.wait_for_shell() == 0
+
+
+def test_other_kinds_of_profile(term):
+    everything = "\nEersnptdk\x7f\x7f\x7f\x7f"
+    for recording, wanted in ((Recording(), "No samples"),
+                              (Recording(stacks=False).add(["work"], 5), "no stacks"),
+                              (Recording(unit=BYTES).add(["a", "b"], weight=3 << 20), "3.00 MiB")):
+        assert wanted in browse(term, recording)
+        term.type(everything + "q")
+        assert term.wait_for_shell() == 0
+
+
+def test_annotates_a_real_program(term):
+    sonde("record", "-F", "4000", "--", program("burn"), "spin", "50")
+    term.start(SONDE, "report", "--no-children")
+    term.wait_for("q quit")
+    term.keys("a")
+    term.wait_for("H hottest")
