@@ -7,8 +7,8 @@ import unicodedata
 
 import pytest
 
-from harness import SONDE, program, sonde
-from recordings import BYTES, CHAIN_BROKE, Frame, Module, Recording, kernel
+from harness import SONDE, assert_one_line, program, run, sonde
+from recordings import BYTES, CHAIN_BROKE, NATIVE, Frame, Module, Recording, kernel
 from terminal import terminal
 
 LIBC = Module("/usr/lib/libc.so.6")
@@ -217,9 +217,54 @@ def test_other_kinds_of_profile(term):
         assert term.wait_for_shell() == 0
 
 
-def test_annotates_a_real_program(term):
-    sonde("record", "-F", "4000", "--", program("burn"), "spin", "50")
-    term.start(SONDE, "report", "--no-children")
-    term.wait_for("q quit")
+def selected(screen):
+    """The line in bold and reverse video, without its styles."""
+    line = re.search(r"^(?:\x1b\[[\d;]*m)*\x1b\[(?:0;)?1;7m.*", screen, re.MULTILINE)
+    return re.sub(r"\x1b\[[\d;]*m", "", line[0]) if line else ""
+
+
+def test_annotates_from_the_hottest_line(term):
+    symbols = run("nm", program("burn")).stdout
+    start = int(re.search(r"^(\w+) T main$", symbols, re.MULTILINE)[1], 16)
+    listing = run("objdump", "--disassemble=main", program("burn")).stdout
+    addresses = [int(at, 16) for at in re.findall(r"^ +(\w+):\t.*\t", listing, re.MULTILINE)]
+    notes = run("readelf", "-n", program("burn")).stdout
+    build_id = bytes.fromhex(re.search(r"Build ID: (\w+)", notes)[1])
+
+    def recording(identity):
+        module, made = Module(program("burn"), NATIVE, identity), Recording()
+        for address, count in ((addresses[0], 3000), (addresses[-1], 7000)):
+            made.add([Frame("main", module, address=address, start=start)], count)
+        return made
+
+    def selects(wanted):
+        return term.wait_for(lambda screen: re.search(wanted, selected(screen)), styles=True)
+
+    browse(term, recording(build_id))
     term.keys("a")
-    term.wait_for("H hottest")
+    selects(rf"70\.00% \| +{addresses[-1]:x}: +ret")
+    term.keys("Tab")
+    selects(rf"30\.00% \| +{addresses[0]:x}: ")
+    term.type("/PR_set_name\n")
+    selects(r"prctl\(PR_SET_NAME")
+    term.keys("s")
+    term.wait_for(lambda screen: "PR_SET_NAME" not in screen)
+    term.type("/jmp\n")
+    target = re.search(r"jmp +(\w+)", selected(selects("jmp")))[1]
+    term.keys("Enter")
+    selects(rf"\| +{target}:")
+    term.keys("H")
+    selects(r"70\.00%")
+    term.keys("q", "q")
+    assert term.wait_for_shell() == 0
+
+    browse(term, recording(bytes(20)))
+    term.keys("a")
+    assert "no longer" in selects(rf"70\.00% \| +{addresses[-1]:x}:")
+
+
+def test_tui_conflicts_with_printing():
+    shop().write()
+    assert_one_line(sonde("report", "--tui", "--json", status=2), "--tui", "--json")
+    result = sonde("report", "--tui")
+    assert "--tui needs" in result.stderr and result.stdout == sonde("report").stdout
