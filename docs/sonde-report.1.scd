@@ -81,7 +81,10 @@ neither root nor the recorded binaries.
 	Without this option no server is asked.
 
 *--stdio*
-	Print the report, which is the default.
+	Print the table, also on a terminal.
+
+*--tui*
+	Open the browser, which is the default on a terminal. See *BROWSER*.
 
 *-g*, *--call-graph* [_MODE_]
 	Print a call tree under each row. Unlike perf, sonde prints none without
@@ -211,6 +214,97 @@ A second number
 A stack that did not reach its thread's entry has *[incomplete]* as its outermost
 frame. Trees are by function, so perf's *address*, *srcline* and *branch* are
 refused; *--sort srcline* gives trees of lines.
+
+# BROWSER
+
+The browser opens when standard input and output are a terminal and none of
+*--stdio*, *-o*, *--format*, *--json* and *--header-only* is given. The table is
+printed instead if *TERM* is unset, unknown or *dumb*, or the job runs in the
+background. *--tui* asks for the browser and says so if it cannot open.
+
+It starts with the rows that *--sort*, *--no-children*, *-n*, *--percent-limit*
+and the filters select. Rows expand into callers, or into callees with *-G* or
+*-g caller*. The style, threshold and limit of *-g* apply only to printed trees.
+
+The first line gives the number of warnings, the samples, the lost samples and
+the share of complete stacks. Warnings follow it, such as a cut recording or too
+few samples to trust, in up to a quarter of the window. *i* shows the whole
+header.
+
+## Keys in the table
+
+*Up*, *Down*, *PgUp*, *PgDn*, *Space*, *Home*, *End*
+	Move. *Tab* and *Shift-Tab* skip over a tree to the next or previous row.
+
+*Left*, *Right*
+	Scroll long names sideways.
+
+*Enter*, *+*
+	Expand or collapse one level. A line's share is of the same whole as the
+	table's. A line without a share has all the samples of the line above it.
+
+*e*, *c*, *E*, *C*
+	Expand or collapse everything beneath the line, or every row.
+
+*r*
+	Switch between callers and callees. When rows are sorted by self, their
+	samples have no callees, so the paths from the thread's entry are shown.
+
+*s*
+	Sort by self or by children. Sorted by self, a tree covers only the row's own
+	samples.
+
+*n*
+	Show or hide the samples, time, events or bytes beside the shares.
+
+*/*
+	Keep the rows whose symbol holds the text, in any letter case, as it is typed.
+	If *--sort* has no symbol, every column is searched.
+
+*p*, *t*
+	Zoom into the row's process or thread, or back out. If the row has several,
+	choose one from a list. Shares, trees and annotations are then of that process
+	or thread alone, and the header stays that of the whole profile.
+
+*d*, *k*
+	Keep the rows of the line's shared object, or of the kernel, or back out.
+	Shares do not change.
+
+*Esc*, *Backspace*
+	Drop the search, or else the latest zoom.
+
+*a*
+	Annotate the line's function, starting at its hottest line. See
+	*sonde-annotate*(1).
+
+*i*, *?*, *q*
+	Show the header, list the keys, or close the page in front. In the table, *q*
+	quits.
+
+## Keys in an annotation
+
+*H*, *Tab*, *Shift-Tab*
+	Go to the hottest line, or to the next cooler or hotter one.
+
+*Enter*
+	Follow a jump within the function.
+
+*s*
+	Show or hide the source.
+
+*/*, *n*
+	Find a text, and find it again.
+
+## The terminal
+
+Control characters, characters without a width and bytes that are not UTF-8
+appear as \\x*NN*. So does everything outside ASCII unless the locale is UTF-8. A
+non-empty *NO_COLOR* turns colours off.
+
+The terminal is restored on *q*, Ctrl-Z, SIGINT, SIGQUIT, SIGTERM and SIGHUP, and
+sonde then ends by the signal that it got. While it is busy, a second signal ends
+it at once. Messages appear on the last line and are printed after the browser
+closes. The browser has been tested only in tmux.
 
 # JSON
 

@@ -126,7 +126,7 @@ def test_says_how_far_to_trust_the_profile(term):
     term.keys("q")
     term.resize(16, 2)
     term.wait_for(r"\A2 warnings \(i\) \|\n\+ +100\.00%")
-    term.resize(1, 1)
+    term.resize(2, 1)
     term.wait_for(r"\A2\n\Z")
     term.keys("E", "NPage", "i", "End", "q", "Home")
     term.resize(100, 24)

@@ -61,6 +61,8 @@ static uint64_t walk(struct outline *outline)
     for (struct outline_line *line = outline->lines.count ? outline->lines.items : NULL; line;
          line = outline_next(outline, previous = line)) {
         assert_ptr_equal(outline_previous(outline, line), previous);
+        if (!line->parent && line->tree)
+            assert_int_equal(line->tree->nodes.items[line->node].weight, line->row->total_weight);
         has_seen_selection |= line == outline->selected;
         sum += 1 + outline_is_unfolded(outline, line) * line->name;
     }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/log.h"
 #include "cmd/commands.h"
 #include "cmd/options.h"
 #include "cmd/profile_input.h"
@@ -12,10 +13,13 @@
 #include "os/same_file.h"
 #include "record/loss.h"
 #include "record/reader.h"
+#include "tui/browser.h"
+#include "tui/screen.h"
 #include "view/profile_header.h"
 
 enum {
     OPTION_STDIO = 0x100,
+    OPTION_TUI,
     OPTION_FORMAT,
     OPTION_JSON,
     OPTION_PERCENTAGE,
@@ -26,7 +30,8 @@ struct report_options {
     struct table_options table;
     struct output output;
     const struct profile_format *format;
-    bool stdio;
+    bool tui;
+    const char *printing_flag; /* one that was given and that rules the browser out, or NULL */
 };
 
 static const struct argp_option flags[] = {
@@ -36,6 +41,7 @@ static const struct argp_option flags[] = {
      .doc = "text (default), json, folded, svg, html, pprof, callgrind or trace"},
     {"json", OPTION_JSON, .doc = "Print the table as one JSON object on each line"},
     {"stdio", OPTION_STDIO, .doc = "Print the table, also on a terminal"},
+    {"tui", OPTION_TUI, .doc = "Open the browser, which is the default on a terminal"},
     {"percentage", OPTION_PERCENTAGE, "OF",
      .doc = "Take shares of all samples (absolute, the default) or of those kept (relative)"},
     {},
@@ -73,7 +79,6 @@ static const struct refused_flag refused[] = {
     {0, "no-demangle", "C++ names are always demangled; leave it out"},
     {0, "kallsyms", NAMES_ARE_RECORDED},
     {0, "symfs", "files are found by build id; use --debug-dir"},
-    {0, "tui", "the report is printed; pipe it to less"},
     {0, "gtk", "there is no window; use --format html"},
     {},
 };
@@ -106,6 +111,11 @@ static error_t settle(struct report_options *options)
 {
     const char *path = options->output.path;
 
+    if (options->table.layout.header_only)
+        options->printing_flag = "--header-only";
+    if (options->tui && options->printing_flag)
+        return options_reject("--tui opens the browser and %s prints; give one of them",
+                              options->printing_flag);
     if (!options->format && path)
         options->format = profile_format_for_path(path);
     options->format = options->format ?: profile_format_named("text");
@@ -137,14 +147,20 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
     case ARGP_KEY_ARG:
         return profile_input_set_path(&options->input, value);
     case 'o':
+        options->printing_flag = "-o";
         options->output.path = strcmp(value, "-") == 0 ? NULL : value;
         return 0;
     case OPTION_FORMAT:
+        options->printing_flag = "--format";
         return set_format(options, value);
     case OPTION_JSON:
+        options->printing_flag = "--json";
         return set_format(options, "json");
     case OPTION_STDIO:
-        options->stdio = true;
+        options->printing_flag = "--stdio";
+        return 0;
+    case OPTION_TUI:
+        options->tui = true;
         return 0;
     case OPTION_PERCENTAGE:
         error = options_choice("--percentage", value, &percentages, &choice);
@@ -199,6 +215,40 @@ static int convert_syscalls(struct report_options *options)
     return error && error != -EPIPE ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
+static bool opens_browser(const struct report_options *options)
+{
+    if (options->printing_flag)
+        return false;
+    if (screen_is_usable())
+        return true;
+    if (options->tui)
+        log_notice("printing the table: --tui needs the foreground of a terminal on standard input "
+                   "and output, and a TERM that can place the cursor");
+    return false;
+}
+
+static int browse(const struct report_options *options)
+{
+    CLEANUP(profile_free) struct profile profile = {};
+    const struct profile_layout *layout = &options->table.layout;
+    struct browser_options browsing = {
+        .children = layout->children,
+        .callees = options->table.has_order && layout->tree.callers_first,
+        .sample_count = layout->sample_count,
+        .percent_limit = layout->percent_limit,
+        .sort = layout->sort,
+        .annotation.search = {.directories = options->input.debug_directories.items,
+                              .directory_count = options->input.debug_directories.count,
+                              .debuginfod = options->input.debuginfod},
+    };
+    int ending = load(&profile, options) ?: browser_run(&profile, &browsing);
+
+    if (ending < 0)
+        return EXIT_FAILURE;
+    loss_warn(profile.totals.lost);
+    return -ending;
+}
+
 static int report(struct report_options *options)
 {
     if (options->format->write == profile_write_trace &&
@@ -227,7 +277,9 @@ int cmd_report(int argc, char **argv)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
 
-    int status = options_parse_refusing(&parser, refused, argc, argv, &options) ?: report(&options);
+    int status = options_parse_refusing(&parser, refused, argc, argv, &options);
+    if (!status)
+        status = opens_browser(&options) ? browse(&options) : report(&options);
     profile_input_free(&options.input);
     return status;
 }

@@ -10,6 +10,7 @@
 #include "tui/annotation_page.h"
 #include "tui/browser_pages.h"
 #include "tui/outline_window.h"
+#include "tui/row_samples.h"
 
 #define MAX_SEARCH_BYTES 1024
 
@@ -176,6 +177,7 @@ static void offer_tasks(struct browser *browser, const zoom_tasks *tasks, enum z
 static void zoom_to_task(struct browser *browser, enum zoom_kind kind)
 {
     struct outline *outline = &browser->outline;
+    CLEANUP(row_samples_free) struct row_samples samples = {};
     zoom_tasks tasks = {};
 
     if (zoom_out_of(&outline->zoom, kind))
@@ -184,8 +186,8 @@ static void zoom_to_task(struct browser *browser, enum zoom_kind kind)
         return say(browser, "This file does not tell processes or threads apart");
     if (!outline->selected)
         return;
-    outline_list_samples(outline);
-    zoom_list_tasks(&tasks, &outline->rows, outline->selected->row, kind);
+    row_samples_find(&samples, &outline->rows, outline->selected->row, &outline->zoom);
+    zoom_list_tasks(&tasks, &samples.rows, &samples.row, kind);
     if (tasks.count == 1) {
         zoom_in(&outline->zoom, kind, tasks.items->id, tasks.items->comm);
         rebuild(browser);

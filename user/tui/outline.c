@@ -5,6 +5,7 @@
 
 #include "base/cleanup.h"
 #include "profile/filter.h"
+#include "tui/row_samples.h"
 
 #define MAX_OPEN_TREES 128
 
@@ -60,7 +61,7 @@ static void query(struct outline *outline, struct function_rows *rows,
 }
 
 /* The same query numbers its rows in the same way. */
-void outline_list_samples(struct outline *outline)
+static void list_all_samples(struct outline *outline)
 {
     if (outline->rows.sample_starts)
         return;
@@ -78,11 +79,15 @@ static void open_tree(struct outline *outline, struct outline_line *line)
     enum call_direction downward =
         outline->rows.children ? CALL_TREE_CALLEES : CALL_TREE_FROM_ENTRY;
     enum call_direction direction = outline->callees ? downward : CALL_TREE_CALLERS;
+    CLEANUP(row_samples_free) struct row_samples samples = {};
 
-    outline_list_samples(outline);
+    /* With every row unfolded, one pass for them all is cheaper than a pass for each. */
+    if (outline->unfolds_all)
+        list_all_samples(outline);
+    row_samples_find(&samples, &outline->rows, line->row, &outline->zoom);
     line->tree = NEW(struct call_tree);
     outline->open_trees++;
-    call_tree_open(line->tree, &outline->rows, line->row, direction);
+    call_tree_open(line->tree, &samples.rows, &samples.row, direction);
 
     const struct call_node *root = call_tree_expand(line->tree, CALL_TREE_ROOT);
     bool repeats_row = direction != CALL_TREE_FROM_ENTRY && root->child_count == 1 &&
@@ -295,7 +300,7 @@ void outline_rebuild(struct outline *outline, const struct profile *profile)
 {
     forget_lines(outline);
     function_rows_free(&outline->rows);
-    query(outline, &outline->rows, profile, outline->unfolds_all || outline->fold_count);
+    query(outline, &outline->rows, profile, outline->unfolds_all);
     outline_refilter(outline);
 }
 

@@ -50,8 +50,6 @@ void outline_free(struct outline *outline);
 
 /* What shares are of. */
 uint64_t outline_whole(const struct outline *outline);
-/* Makes `rows` list their samples, which takes time and memory that most views never need. */
-void outline_list_samples(struct outline *outline);
 
 /* Each is NULL if there is none. */
 struct outline_line *outline_next(struct outline *outline, struct outline_line *line);

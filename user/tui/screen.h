@@ -71,7 +71,7 @@ void screen_erase(void);
  */
 size_t screen_line(size_t row, enum screen_style style, const char *text, size_t skipped);
 /* Gives the first columns of a row another style. */
-void screen_restyle(size_t row, size_t columns, enum screen_style style);
+void screen_restyle(size_t row, size_t width, enum screen_style style);
 void screen_show(void);
 /* How many columns screen_line() gives the text. */
 size_t screen_text_width(const char *text);
