@@ -349,6 +349,49 @@ _COMM_. The format has no escapes, so in a name *;* becomes *:*, and a space
 before a final number becomes *\_*. In both formats, control characters and
 bytes that are not UTF-8 are written as \\x_NN_.
 
+# CALLGRIND
+
+*--format callgrind* is for *callgrind_annotate*(1) and KCachegrind. It has each
+function's file and lines, and two events: the profile's own unit, then its
+samples or their weight. Self and inclusive costs are the table's *Self* and
+*Children*, summed over all threads. The header is in the file's description.
+
+- Every stack starts in a function _COMM_ *(thread)*, followed by *[incomplete]*
+  if it did not reach its thread's entry.
+- Calls are not counted: the number of a call is that of the samples in it.
+  *sonde-calls*(1) counts them.
+- In a recursion, a sample counts only in the outermost call to each function.
+- A function has lines in one file. Its cost in any other is at line 0.
+- An inlined function ends in *(inlined)*. The second of two functions with one
+  name and one file ends in *#*_N_.
+
+The tests read it with callgrind_annotate. KCachegrind has not been run on it.
+
+# CHROME TRACES
+
+*--format trace* writes Chrome's trace events as JSON, for Perfetto, with a track
+for each thread. Times are those of *CLOCK_MONOTONIC*. It takes two kinds of
+input, and refuses a profile that has no timeline.
+
+*sonde record --timeline*
+	A flame chart. A function is one span for as long as consecutive samples
+	have it, so a span is no single call, and is exact only to a sampling period.
+	With *--wall* or *--off-cpu* the waits have their measured lengths and end in
+	*[blocked]* or *[runnable]*; running time that no sample met is left empty.
+	An event that is not a time, such as a page fault, lasts 1 microsecond.
+	Losses are marked at the start, since a profile does not keep their times.
+
+*sonde strace --save*
+	A span for each call, with its decoded arguments and result, and with paths
+	and stacks if it was saved with *-y* and *-k*. A call that never returned
+	lasts to the end of its thread or of the trace. Signals, exits and losses
+	are marks. A track is named by the *execve* or *prctl* that named its thread
+	or that thread's parent, and is called *thread* if the trace has neither.
+	The input must be a file, not a pipe, and the filters do not apply.
+
+The tests read both with the trace engine of Chromium's DevTools. Perfetto itself
+has not been run on them.
+
 # LINES AND INLINED FUNCTIONS
 
 *sonde record* stores the file, line and inlined functions of each sampled
@@ -370,7 +413,7 @@ frames, so a line may belong to a function that was inlined into the one shown.
 
 A recording that is cut short, or holds a malformed record, is reported up to
 that point, with a warning on standard error in every format and in the header.
-An empty file, a _perf.data_, a saved syscall trace,
+An empty file, a _perf.data_, a saved syscall trace without *--format trace*,
 a newer format and a recording that uses an undefined frame are each refused in
 one line.
 
@@ -402,4 +445,4 @@ sonde report --debug-dir build/ --no-children --sort srcline
 
 # SEE ALSO
 
-*sonde-record*(1), *perf-report*(1)
+*sonde-record*(1), *sonde-script*(1), *perf-report*(1)

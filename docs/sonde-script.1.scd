@@ -89,10 +89,11 @@ standard error and in the header says so.
 
 # WEIGHTS
 
-FlameGraph's _stackcollapse-perf.pl_ adds up the periods or, in older versions,
-counts the samples. The Firefox Profiler counts them. speedscope measures the
-time between a thread's samples, so there a thread's idle time goes to the
-samples around it, as it does with perf; give it folded stacks instead.
+A reader may add up the periods or, as the Firefox Profiler does, count the
+samples. Adding gives the shares in the table of *sonde report*, and counting
+gives those of its folded stacks. speedscope measures the time between a
+thread's samples, so there a thread's idle time goes to the samples around it, as
+it does with perf; for exact weights give it folded stacks.
 
 A CPU profile is printed with one sample for each that was taken. Other samples
 differ too much in weight to be counted: waits, bytes, and events with a varying

@@ -32,7 +32,9 @@ static int refuse_content(const struct recording_reader *reader)
     case RECORDING_PROFILE:
         return log_error(EINVAL, "%s holds a profile; read it with `sonde report`", reader->path);
     case RECORDING_SYSCALLS:
-        return log_error(EINVAL, "%s holds a syscall trace; read it with `sonde strace --replay`",
+        return log_error(EINVAL,
+                         "%s holds a syscall trace; read it with `sonde strace --replay`, or give "
+                         "the file to `sonde report --format trace`",
                          reader->path);
     default:
         return log_error(EINVAL, "%s holds a kind of recording that only a newer sonde reads",

@@ -109,7 +109,7 @@ void sample_series_build(struct sample_series *series, const struct profile *pro
         order[i] = &profile->samples.items[i];
     qsort(order, count, sizeof(*order), by_thread);
     for (size_t i = 0; i < count; i++) {
-        const struct profile_sample *sample = order[i], *next = i + 1 < count ? order[i + 1] : NULL;
+        const struct profile_sample *sample = order[i];
 
         if (i == 0 || order[i - 1]->tid != sample->tid)
             spreading = (struct spreading){series, profile, series->step / 2};
@@ -117,7 +117,8 @@ void sample_series_build(struct sample_series *series, const struct profile *pro
             add_steps(&spreading, sample);
         else
             add_taken(&spreading, sample);
-        if (next && next->tid == sample->tid && next->slice == sample->slice)
+        if (i + 1 < count && order[i + 1]->tid == sample->tid &&
+            order[i + 1]->slice == sample->slice)
             continue;
         if (!profile->totals.has_timeline && first < series->samples.count)
             spread(&spreading, first);
