@@ -28,7 +28,7 @@ void diff_add_summary(struct strbuf *out, const struct comparison *comparison,
 void diff_add_value(struct strbuf *out, const struct comparison *comparison,
                     const struct diff_layout *layout, double value, bool is_signed);
 /* As "+12.5%", "new" or "gone". */
-void diff_add_ratio(struct strbuf *out, const struct sampled_sum sides[2]);
+void diff_add_ratio(struct strbuf *out, const struct sampled_sum *sides);
 /* One sentence, escaped. */
 void diff_add_verdict(struct strbuf *out, const struct diff_layout *layout);
 /* The function's values as the layout asks, or NULL if it gets no row. */

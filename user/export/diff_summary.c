@@ -31,7 +31,7 @@ void diff_add_value(struct strbuf *out, const struct comparison *comparison,
         strbuf_add_string(out, "/s");
 }
 
-void diff_add_ratio(struct strbuf *out, const struct sampled_sum sides[2])
+void diff_add_ratio(struct strbuf *out, const struct sampled_sum *sides)
 {
     double before = sides[BEFORE].value, after = sides[AFTER].value;
 

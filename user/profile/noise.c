@@ -37,7 +37,7 @@ struct noise_test noise_test_for(const struct sampled_sum wholes[2], size_t fami
     return test;
 }
 
-bool noise_is_exceeded(const struct noise_test *test, const struct sampled_sum sides[2])
+bool noise_is_exceeded(const struct noise_test *test, const struct sampled_sum *sides)
 {
     double sizes[2], counts[2], evidence = 0;
 

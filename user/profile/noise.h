@@ -44,4 +44,4 @@ struct noise_test {
 /* For `family` comparisons between parts of these two wholes, by value or by share of the whole. */
 struct noise_test noise_test_for(const struct sampled_sum wholes[2], size_t family, bool by_share);
 
-bool noise_is_exceeded(const struct noise_test *test, const struct sampled_sum sides[2]);
+bool noise_is_exceeded(const struct noise_test *test, const struct sampled_sum *sides);
