@@ -88,7 +88,7 @@ neither root nor the recorded binaries.
 
 *-g*, *--call-graph* [_MODE_]
 	Print a call tree under each row. Unlike perf, sonde prints none without
-	this option. See *CALL TREES*.
+	this option. Alone it is *-g caller*. See *CALL TREES*.
 
 *-G*, *--inverted*
 	The same as *-g caller*.
@@ -194,7 +194,8 @@ _MODE_ is perf's list of words with commas between them, in any order, such as
 
 *graph*, *fractal*, *flat*, *folded*, *none*
 	The layout. *graph*, the default, is a tree with shares of the whole profile.
-	*fractal* gives shares of the parent, and the rest as *[...]*. *flat* lists
+	*fractal* gives shares of what goes on from the parent, and the rest as
+	*[...]*; its threshold is relative too, so it can be very long. *flat* lists
 	each path with a frame on each line, and *folded* with a path on each line.
 
 *caller*, *callee*

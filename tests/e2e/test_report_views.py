@@ -70,7 +70,7 @@ def test_callers_first(calls):
 
 
 def test_callees_first_is_the_default_without_children(calls):
-    assert body("--no-children", "-S", "leaf", "-g") == """\
+    assert body("--no-children", "-S", "leaf", "-g", "graph") == """\
     70.00%  app      app            [.] leaf
             |
             ---leaf
@@ -101,9 +101,7 @@ def test_a_fractal_gives_shares_of_the_parent_and_the_rest(calls):
                |
                |--76.92%--mid
                |          |
-               |          |--60.00%--leaf
-               |          |
-               |           --40.00%--[...]
+               |           --100.00%--leaf
                |
                 --23.08%--[...]
 
@@ -131,7 +129,7 @@ def test_the_word_after_g_may_be_the_recording(calls):
 
 def test_a_tree_shows_where_a_stack_is_incomplete():
     Recording().add(["main", "f"], 3).add(["f"], 1, end=CHAIN_BROKE).write()
-    assert cells("--no-children", "-g", "folded")[1:] == ["75.00% f;main", "25.00% f;[incomplete]"]
+    assert cells("--no-children", "-gfolded")[1:] == ["75.00% f;main", "25.00% f;[incomplete]"]
     assert cells("-S", "f", "-g", "folded")[1:] == ["75.00% main;f", "25.00% [incomplete];f"]
 
 

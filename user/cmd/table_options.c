@@ -134,7 +134,7 @@ static bool take_tree_word(struct table_options *options, const char *word, size
 
 static error_t set_tree(struct table_options *options, const char *mode)
 {
-    AUTO_FREE char *copy = alloc_string(mode ?: "");
+    AUTO_FREE char *copy = alloc_string(mode ?: "caller");
     size_t numbers = 0;
 
     options->has_style = true;

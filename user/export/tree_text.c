@@ -50,9 +50,11 @@ static bool has_one_way_on(const struct call_node *node)
     return node->child_count == 1 && !node->own_weight && !node->own_samples;
 }
 
+/* As in perf, a fractal's branches share what goes on from their parent. */
 static uint64_t whole_below(const struct drawing *drawing, const struct call_node *node)
 {
-    return drawing->layout->style == TREE_FRACTAL ? node->weight : drawing->whole;
+    return drawing->layout->style == TREE_FRACTAL ? node->weight - node->own_weight
+                                                  : drawing->whole;
 }
 
 static void push_fork(struct drawing *drawing, uint32_t top, uint32_t number)
@@ -61,7 +63,8 @@ static void push_fork(struct drawing *drawing, uint32_t top, uint32_t number)
     const struct call_node *children = drawing->tree->nodes.items + node->first_child;
     double least = tree_least_weight(drawing->layout, whole_below(drawing, node));
     uint32_t most = LESSER(node->child_count, drawing->layout->most_branches ?: UINT32_MAX);
-    struct fork fork = {top, number, .rest_weight = node->weight, .rest_samples = node->samples,
+    struct fork fork = {top, number, .rest_weight = node->weight - node->own_weight,
+                        .rest_samples = node->samples - node->own_samples,
                         .indent_length = drawing->indent.length};
 
     for (; fork.shown < most && (double)children[fork.shown].weight >= least; fork.shown++) {

@@ -4,8 +4,11 @@
 
 /* A sample's frames from `start` on. The index one past its outermost frame is what it lacks. */
 struct call_path {
+    const uint32_t *frames; /* with `depth` and `is_incomplete`, a copy that spares cache misses */
+    uint32_t depth : 31, is_incomplete : 1;
     uint32_t sample;
     uint32_t start;
+    uint32_t child; /* while its node is expanded */
 };
 
 static bool lacks_frames(const struct profile_sample *sample)
@@ -20,13 +23,12 @@ static const struct profile_sample *sample_of(const struct call_tree *tree, stru
 
 static uint32_t function_at(const struct call_tree *tree, struct call_path path, uint32_t level)
 {
-    const struct profile_sample *sample = sample_of(tree, path);
-    struct profile_stack stack = profile_stack(tree->profile, sample->stack);
+    struct profile_stack stack = {path.frames, path.depth};
     size_t index = path.start + (ptrdiff_t)tree->step * level;
 
     if (index < stack.depth)
         return profile_function_at(tree->profile, stack, index);
-    return index == stack.depth && lacks_frames(sample) ? CALL_TREE_INCOMPLETE : PATH_ENDED;
+    return index == stack.depth && path.is_incomplete ? CALL_TREE_INCOMPLETE : PATH_ENDED;
 }
 
 static uint32_t start_of(const struct function_rows *rows, const struct function_row *row,
@@ -69,10 +71,12 @@ void call_tree_open(struct call_tree *tree, const struct function_rows *rows,
     tree->step = direction == CALL_TREE_CALLERS ? 1 : -1;
     make_room(tree, count);
     for (size_t i = 0; i < count; i++) {
-        uint32_t sample = rows->samples[end - 1 - i];
+        uint32_t number = rows->samples[end - 1 - i];
+        const struct profile_sample *sample = &rows->profile->samples.items[number];
+        struct profile_stack stack = profile_stack(rows->profile, sample->stack);
 
-        tree->paths[i] = (struct call_path){
-            sample, start_of(rows, row, &rows->profile->samples.items[sample], direction)};
+        tree->paths[i] = (struct call_path){stack.frames, stack.depth, lacks_frames(sample), number,
+                                            start_of(rows, row, sample, direction)};
     }
     tree->nodes.count = 0;
     ARRAY_PUSH(&tree->nodes, {row->total_weight, row->total_samples, .path_count = count});
@@ -140,6 +144,7 @@ static size_t count_children(struct call_tree *tree, struct call_node *node)
         child->weight += sample->weight;
         child->samples += sample->count;
         child->path_count++;
+        path.child = *slot;
         tree->spare_paths[going_on++] = path;
     }
     return going_on;
@@ -172,9 +177,8 @@ static void add_children(struct call_tree *tree, struct call_node *node)
         children[i].first_path = end += children[i].path_count;
     while (going_on--) {
         struct call_path path = tree->spare_paths[going_on];
-        uint32_t child = *child_slot(tree, function_at(tree, path, node->level));
 
-        tree->paths[--tree->nodes.items[child].first_path] = path;
+        tree->paths[--tree->nodes.items[path.child].first_path] = path;
     }
     for (size_t i = 0; i < count; i++)
         *child_slot(tree, children[i].function) = 0;
