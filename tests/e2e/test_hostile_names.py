@@ -10,9 +10,10 @@ import pytest
 
 import chromium
 import readers
-from harness import run, sonde
+from harness import SONDE, run, sonde
 from profiles import parse_folded
 from recordings import START, Frame, Module, Recording
+from terminal import terminal
 
 # Each begins with a word by which it can be found again. A thread's name is cut at 15 bytes.
 NAMES = [b"Qa;b 1", b"Qb<script>top.owned=1</script>",
@@ -21,6 +22,18 @@ NAMES = [b"Qa;b 1", b"Qb<script>top.owned=1</script>",
          b"Qh\"'\\%s%n", "Qi\x9b\u202e\u2028\uffff".encode()]
 WORDS = [name[:2].decode() for name in NAMES]
 CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202e\u2028]")
+# Its threads spin under these names, one after the other.
+SPINNER = f"""
+import ctypes, threading, time
+def spin(name):
+    ctypes.CDLL(None).prctl(15, name)
+    while time.thread_time() < 0.02:
+        sum(range(10000))
+for name in {NAMES!r}:
+    thread = threading.Thread(target=spin, args=[name])
+    thread.start()
+    thread.join()
+"""
 
 
 def write_recording(path, names):
@@ -41,19 +54,8 @@ def hostile(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def real(tmp_path_factory):
-    """Its threads spin under these names, one after the other."""
     path = tmp_path_factory.mktemp("names") / "real.data"
-    sonde("record", "--timeline", "-F", "997", "-o", path, sys.executable, "-c", f"""
-import ctypes, threading, time
-def spin(name):
-    ctypes.CDLL(None).prctl(15, name)
-    while time.thread_time() < 0.02:
-        sum(range(10000))
-for name in {NAMES!r}:
-    thread = threading.Thread(target=spin, args=[name])
-    thread.start()
-    thread.join()
-""")
+    sonde("record", "--timeline", "-F", "997", "-o", path, sys.executable, "-c", SPINNER)
     return path
 
 
@@ -127,6 +129,7 @@ OUTPUTS = [
     ("report --json FILE", "out", read_json_lines),
     ("report FILE", "out.folded", read_folded),
     ("report FILE", "out.svg", read_svg),
+    ("report FILE", "out.html", read_page),
     ("report --format callgrind FILE", "out", read_callgrind),
     ("report --format trace FILE", "out", read_trace),
     ("script --header FILE", "out", read_script),
@@ -134,6 +137,8 @@ OUTPUTS = [
 ]
 # These show functions and not threads.
 FUNCTION_OUTPUTS = [
+    ("annotate --percent-limit 1 -l -P -i FILE", "stdout", read_text),
+    ("annotate --percent-limit 1 --json -i FILE", "stdout", read_json_lines),
     ("diff FILE FILE", "out", read_text),
     ("diff --json FILE FILE", "out", read_json_lines),
     ("diff FILE FILE", "out.svg", read_svg),
@@ -142,7 +147,11 @@ FUNCTION_OUTPUTS = [
 
 def check(recording, command, output, read):
     words = [recording if word == "FILE" else word for word in command.split()]
-    inert(sonde(*words, "-o", output).stderr)
+    if output == "stdout":
+        with open(output, "wb") as file:
+            inert(sonde(*words, stdout=file).stderr)
+    else:
+        inert(sonde(*words, "-o", output).stderr)
     text = read(output)
     assert [word for word in WORDS if word not in text] == []
 
@@ -155,6 +164,20 @@ def test_every_kind_of_name(hostile, command, output, read):
 @pytest.mark.parametrize("command, output, read", OUTPUTS)
 def test_thread_names_that_a_process_sets(real, command, output, read):
     check(real, command, output, read)
+
+
+def test_the_browser(hostile):
+    with terminal(columns=200, rows=60) as opened:
+        opened.start(SONDE, "report", hostile)
+        opened.wait_for(lambda screen: all(word in screen for word in WORDS))
+        assert opened.variable("alternate_on") == "1"
+        assert opened.variable("pane_title") != "owned"
+
+
+def test_top():
+    result = sonde("top", "-F", "997", "-d", "60", "--sort", "comm", sys.executable, "-c", SPINNER)
+    inert(result.stdout + result.stderr)
+    assert [word for word in WORDS if word not in result.stdout] == []
 
 
 def test_names_in_a_syscall_trace():
