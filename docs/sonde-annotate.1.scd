@@ -33,8 +33,8 @@ usually appear on the one after it.
 A second column, *Callees*, gives each call the samples taken in what it led to.
 Both columns are then shares of the function with its callees. It appears
 unasked in a profile of waits or of bytes, and for a function that has no
-samples of its own. A wait in a system call appears on the instruction after
-*syscall*. A stack counts once at each call that it passes through, so under
+samples of its own. Time in the kernel counts as a callee's, at the *syscall*
+or the instruction that was interrupted. A stack counts once at each call that it passes through, so under
 recursion the column can add up to more than 100.
 
 In a profile of waits or bytes, the hottest functions are the innermost ones
@@ -138,6 +138,8 @@ and the samples are listed by their recorded lines, or else by address.
 :  Recorded lines. The note gives the build id to put under *--debug-dir*.
 |  The file has no build id
 :  Instructions, if its size and modification time are those recorded. A recording that lacks these gets only lines.
+|  Several builds ran at one path
+:  Instructions for at most the first that was sampled, and addresses for the others
 |  Kernel and JIT code
 :  Sampled addresses, with their offsets in the function
 |  A pprof or folded file
@@ -150,8 +152,8 @@ and the samples are listed by their recorded lines, or else by address.
 :  Its present lines, after a note that they may have moved
 
 x86-64 and 32-bit x86 are disassembled. The words are objdump's for most
-instructions; string operations, x87 registers and long no-ops are spelled
-differently.
+instructions; string operations, x87 registers, vector comparisons, no-ops and
+displacements of zero are spelled differently.
 
 # SOURCE FILES
 

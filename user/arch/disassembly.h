@@ -14,6 +14,9 @@ struct disassembler {
 
 bool disassembler_knows(unsigned machine);
 
+/* Takes what disassemble() wrote. */
+bool disassembly_is_system_call(const char *text);
+
 /*
  * Steps over the instruction at the start of `code`, which is not empty, and appends its text. A
  * byte that begins none is "(bad)". Returns where a direct call or jump leads, or 0.

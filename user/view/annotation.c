@@ -1,5 +1,6 @@
 #include "view/annotation.h"
 
+#include "arch/disassembly.h"
 #include "os/isolate.h"
 #include "view/annotation_rows.h"
 #include "view/function_choice.h"
@@ -48,25 +49,38 @@ static void add_once(const struct gathering *gathering, struct annotation_costs 
     cost->samples += gathering->stack_costs[stack].samples;
 }
 
-/* Only recordings have places, and there frame N is the own function of place N. */
-static uint64_t symbol_start_of(const struct profile *profile, uint32_t frame)
+static bool is_same_build(const struct profile_module *a, const struct profile_module *b)
 {
-    const struct profile_place *place =
-        frame < profile->places.count ? &profile->places.items[frame] : NULL;
-
-    if (!place || place->symbol == NO_SYMBOL || profile->totals.imported_from)
-        return 0;
-    return profile->symbols.items[place->symbol].address;
+    return a->build_id == b->build_id && a->has_file_addresses == b->has_file_addresses &&
+           (*a->build_id || (a->modified_ns == b->modified_ns && a->file_size == b->file_size));
 }
 
-/* `innermost` is the frame of the code that was inlined at the address, or else `frame` itself. */
-static struct site_entry *site_of(struct gathering *gathering, uint32_t draft, uint32_t frame,
-                                  uint32_t innermost)
+/* Only recordings have places, and there frame N is the own function of place N. */
+static void add_place(const struct profile *profile, const struct profile_function *function,
+                      uint32_t frame, struct annotated_site *site)
 {
-    const struct profile_frame *at = &gathering->profile->frames.items[innermost];
-    struct annotated_site site = {at->address, symbol_start_of(gathering->profile, frame),
-                                  at->line ? at->file : NULL, at->file ? at->line : 0};
-    uint64_t key[] = {(uint64_t)draft << 32 | site.line, site.address, (uintptr_t)site.file};
+    if (frame >= profile->places.count || profile->totals.imported_from)
+        return;
+
+    const struct profile_place *place = &profile->places.items[frame];
+    site->is_of_other_build =
+        !is_same_build(&function->module, &profile->modules.items[place->module]);
+    if (place->symbol != NO_SYMBOL && !function->is_inlined)
+        site->symbol_start = profile->symbols.items[place->symbol].address;
+}
+
+/* The frames from `inner` to `outer` are those of one address: inlined ones, then the real one. */
+static struct site_entry *site_of(struct gathering *gathering, uint32_t draft,
+                                  struct profile_stack stack, size_t inner, size_t outer)
+{
+    const struct profile_frame *at = &gathering->profile->frames.items[stack.frames[inner]];
+    struct annotated_site site = {at->address, 0, at->line ? at->file : NULL,
+                                  at->file ? at->line : 0, .is_own = inner == 0};
+
+    add_place(gathering->profile, gathering->drafts[draft].function, stack.frames[outer], &site);
+
+    uint64_t key[] = {(uint64_t)draft << 32 | site.line, site.address, (uintptr_t)site.file,
+                      site.is_own | site.is_of_other_build << 1};
     uint32_t id = intern(&gathering->site_keys, key, sizeof(key));
 
     if (id == gathering->sites.count) {
@@ -76,26 +90,30 @@ static struct site_entry *site_of(struct gathering *gathering, uint32_t draft, u
     return &gathering->sites.items[id];
 }
 
-static void visit_sites(struct gathering *gathering, site_visitor *visit)
+static void visit_stack(struct gathering *gathering, uint32_t id, site_visitor *visit)
 {
     const struct profile *profile = gathering->profile;
+    struct profile_stack stack = profile_stack(profile, id);
 
-    for (uint32_t id = 0; id < profile->stacks.count; id++) {
-        struct profile_stack stack = profile_stack(profile, id);
-        struct annotation_cost cost = gathering->stack_costs[id];
-
-        for (size_t i = 0, innermost = 0; (cost.value || cost.samples) && i < stack.depth; i++) {
-            uint32_t function = profile_function_at(profile, stack, i);
-            uint32_t draft = gathering->draft_of[function];
+    for (size_t inner = 0, outer = 0; outer < stack.depth; outer++) {
+        if (outer + 1 < stack.depth &&
+            profile->functions.items[profile_function_at(profile, stack, outer)].is_inlined)
+            continue;
+        for (size_t i = inner; i <= outer; i++) {
+            uint32_t draft = gathering->draft_of[profile_function_at(profile, stack, i)];
 
             if (draft != NONE)
-                visit(gathering,
-                      site_of(gathering, draft, stack.frames[i], stack.frames[innermost]), id,
-                      innermost == 0);
-            if (!profile->functions.items[function].is_inlined)
-                innermost = i + 1;
+                visit(gathering, site_of(gathering, draft, stack, inner, outer), id, inner == 0);
         }
+        inner = outer + 1;
     }
+}
+
+static void visit_sites(struct gathering *gathering, site_visitor *visit)
+{
+    for (uint32_t id = 0; id < gathering->profile->stacks.count; id++)
+        if (gathering->stack_costs[id].value || gathering->stack_costs[id].samples)
+            visit_stack(gathering, id, visit);
 }
 
 static void count_site(struct gathering *gathering, struct site_entry *entry, uint32_t stack,
@@ -178,7 +196,7 @@ static int by_address(const void *left, const void *right)
 {
     const struct annotated_site *a = left, *b = right;
 
-    return COMPARE(a->address, b->address) ?: COMPARE(a->line, b->line);
+    return COMPARE(a->is_of_other_build, b->is_of_other_build) ?: COMPARE(a->address, b->address) ?: COMPARE(a->line, b->line);
 }
 
 static int by_row_address(const void *left, const void *right)
@@ -189,16 +207,28 @@ static int by_row_address(const void *left, const void *right)
     return site->address < instruction->address ? -1 : site->address >= instruction->end;
 }
 
+static const struct listed_instruction *instruction_of(const struct listing *listing,
+                                                       struct annotated_site *site)
+{
+    const struct listed_part *part = listing_part_at(listing, site->address);
+
+    if (!part || !part->instructions.count || site->is_of_other_build)
+        return NULL;
+
+    const struct listed_instruction *found = bsearch(
+        site, part->instructions.items, part->instructions.count, sizeof(*found), by_row_address);
+    /* A thread in the kernel is recorded at the address that it will return to. */
+    if (found && !site->is_own && site->address == found->address &&
+        found > part->instructions.items && disassembly_is_system_call(found[-1].text))
+        site->address = (--found)->address;
+    return found;
+}
+
 /* The binary's lines win, so that the sums agree with the instructions that are shown. */
 static void take_lines(struct annotation_draft *draft, const struct listing *listing)
 {
     ARRAY_FOREACH (site, &draft->sites) {
-        const struct listed_part *part = listing_part_at(listing, site->address);
-        const struct listed_instruction *instruction =
-            part && part->instructions.count
-                ? bsearch(site, part->instructions.items, part->instructions.count,
-                          sizeof(*instruction), by_row_address)
-                : NULL;
+        const struct listed_instruction *instruction = instruction_of(listing, site);
         const struct source_line *line =
             instruction ? annotation_line_at(draft, listing, instruction->address) : NULL;
 
@@ -223,8 +253,7 @@ static void lay_out(struct annotation_draft *draft, const struct listing *listin
 
 static bool is_same_binary(const struct profile_module *a, const struct profile_module *b)
 {
-    return a->path == b->path && a->build_id == b->build_id && a->modified_ns == b->modified_ns &&
-           a->has_file_addresses == b->has_file_addresses;
+    return a->path == b->path && is_same_build(a, b);
 }
 
 /* Serves the draft, and every later one of the same binary. */
@@ -242,7 +271,7 @@ static void read_binary(struct gathering *gathering, size_t first, bool *is_serv
     for (size_t i = first; i < gathering->count; i++)
         if (is_same_binary(module, &gathering->drafts[i].function->module))
             ARRAY_FOREACH (site, &gathering->drafts[i].sites)
-                ARRAY_PUSH(&request.addresses, {site->address, site->costs.own.samples > 0});
+                ARRAY_PUSH(&request.addresses, {site->address, site->is_own});
 
     int error = listing_read(&request, &listing);
     for (size_t i = first; i < gathering->count; i++) {

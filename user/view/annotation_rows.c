@@ -151,7 +151,8 @@ static size_t add_part(struct annotation_draft *draft, const struct listing *lis
         struct annotation_costs costs = {};
         size_t first = site;
 
-        while (site < draft->sites.count && draft->sites.items[site].address < instruction->end)
+        while (site < draft->sites.count && !draft->sites.items[site].is_of_other_build &&
+               draft->sites.items[site].address < instruction->end)
             add_costs(&costs, &draft->sites.items[site++].costs);
         if (draft->function->is_inlined && site == first &&
             !is_inlined_at(idmap_get(&listing->places, instruction->address),
@@ -170,8 +171,15 @@ static size_t add_part(struct annotation_draft *draft, const struct listing *lis
 static void add_bare_site(struct annotation_draft *draft, const struct annotated_site *site)
 {
     struct annotation *annotation = draft->annotation;
+    struct annotation_row *last =
+        annotation->rows.count ? &annotation->rows.items[annotation->rows.count - 1] : NULL;
     const char *text = "(no instruction is known here)";
 
+    if (last && last->kind == ANNOTATION_INSTRUCTION && last->is_stand_in &&
+        last->address == site->address) {
+        add_costs(&last->costs, &site->costs);
+        return;
+    }
     if (site->symbol_start)
         text = keep_text(annotation, "<%s+0x%" PRIx64 ">", draft->function->name,
                          site->address - site->symbol_start);
@@ -181,9 +189,10 @@ static void add_bare_site(struct annotation_draft *draft, const struct annotated
 
 void annotation_add_instructions(struct annotation_draft *draft, const struct listing *listing)
 {
-    size_t bare = 0;
+    struct annotation *annotation = draft->annotation;
+    size_t site = 0, bare = 0;
 
-    for (size_t site = 0; site < draft->sites.count;) {
+    while (site < draft->sites.count && !draft->sites.items[site].is_of_other_build) {
         const struct listed_part *part = listing_part_at(listing, draft->sites.items[site].address);
         size_t next = part ? add_part(draft, listing, part, site) : site;
 
@@ -193,12 +202,21 @@ void annotation_add_instructions(struct annotation_draft *draft, const struct li
         }
         site = next;
     }
-    draft->annotation->has_instructions = bare < draft->sites.count;
+    annotation->has_instructions = bare < site;
     if (bare)
-        annotation_add_note(draft->annotation,
+        annotation_add_note(annotation,
                             "some addresses have no instructions: no symbol of up to %d MiB holds "
                             "them; give a debug file with --debug-dir",
                             LISTING_MAX_FUNCTION_BYTES >> 20);
+    if (site == draft->sites.count)
+        return;
+    annotation_add_note(annotation,
+                        "several builds ran as %s; the samples of the others come last, without "
+                        "instructions",
+                        draft->function->module.path);
+    add_heading(annotation, 0, "In other builds:");
+    while (site < draft->sites.count)
+        add_bare_site(draft, &draft->sites.items[site++]);
 }
 
 static int by_file_and_line(const void *left, const void *right)

@@ -10,7 +10,9 @@ struct annotated_site {
     uint64_t symbol_start; /* or 0 */
     const char *file;
     uint32_t line;
-    struct annotation_costs costs;
+    struct annotation_costs costs; /* either own or of callees: an address can be two sites */
+    bool is_own;
+    bool is_of_other_build; /* than its function's, at the same path; these sort last */
 };
 
 struct annotation_draft {

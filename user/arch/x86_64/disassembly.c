@@ -22,6 +22,12 @@ bool disassembler_knows(unsigned machine)
     return machine == EM_X86_64 || machine == EM_386;
 }
 
+bool disassembly_is_system_call(const char *text)
+{
+    return strcmp(text, "syscall") == 0 || strcmp(text, "int    $0x80") == 0 ||
+           strcmp(text, "int    0x80") == 0;
+}
+
 static char size_letter(unsigned bits)
 {
     return bits == 8 ? 'b' : bits == 16 ? 'w' : bits == 32 ? 'l' : 'q';
@@ -124,6 +130,7 @@ static void init_formatter(ZydisFormatter *formatter, bool is_intel)
         ZyanUPointer value;
     } settings[] = {
         {ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE},
+        {ZYDIS_FORMATTER_PROP_IMM_SIGNEDNESS, ZYDIS_SIGNEDNESS_UNSIGNED},
         {ZYDIS_FORMATTER_PROP_FORCE_RELATIVE_RIPREL, ZYAN_TRUE},
         {ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE, ZYDIS_PADDING_DISABLED},
         {ZYDIS_FORMATTER_PROP_DISP_PADDING, ZYDIS_PADDING_DISABLED},
@@ -200,6 +207,9 @@ uint64_t disassemble(const struct disassembler *disassembler, struct cursor *cod
         return 0;
     }
     cursor_take(code, decoded.raw.length);
+    /* Zydis counts the unused register field of a long no-op as an operand. */
+    if (decoded.raw.mnemonic == ZYDIS_MNEMONIC_NOP)
+        decoded.raw.operand_count_visible = LESSER(decoded.raw.operand_count_visible, 1);
 
     bool is_branch = decoded.raw.raw.imm[0].is_relative;
     add_words(&decoded, !is_branch, out);
