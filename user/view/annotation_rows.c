@@ -283,7 +283,9 @@ static void note_sources(struct annotation_draft *draft)
             annotation, "no source for %s%s: %s%s", first_missing,
             missing > 1 ? keep_text(annotation, " and %zu more", missing - 1) : "",
             source_file_strerror(error),
-            error == -ENOENT ? "; if the tree is elsewhere, give it with --source-dir" : "");
+            error == -ENOENT
+                ? "; if the tree is elsewhere, give it with --source-dir in sonde annotate"
+                : "");
 }
 
 void annotation_finish_sources(struct annotation_draft *draft)
