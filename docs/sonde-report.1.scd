@@ -10,8 +10,8 @@ sonde-report - show a profile as a table, call trees or a flame graph
 
 # DESCRIPTION
 
-Prints a recording of *sonde-record*(1), by default _sonde.data_. It needs
-neither root nor the recorded binaries.
+Shows a recording of *sonde-record*(1), by default _sonde.data_. It needs
+neither root nor the recorded binaries. On a terminal it opens a browser.
 
 # OPTIONS
 
