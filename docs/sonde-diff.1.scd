@@ -8,6 +8,8 @@ sonde-diff - compare two profiles, and fail on a regression
 
 *sonde diff* [_OPTION_...] _BEFORE_ _AFTER_
 
+*sonde diff* [_OPTION_...] _BEFORE_... *--versus* _AFTER_...
+
 # DESCRIPTION
 
 Prints how each function's time and share changed, largest change of time
@@ -52,6 +54,15 @@ has no samples there.
 *--fail-above* _PERCENT_
 	Exit with 3 on a regression of more than this, such as *5%*. See
 	*REGRESSIONS*.
+
+*--versus*
+	Separate several runs of _BEFORE_ from several of _AFTER_, to allow for a busy
+	machine. Each side's median run, by total, is compared; of an even number,
+	the upper one. The total is then beyond noise only if the sides' runs also
+	differ by Mann and Whitney's rank test, at 1% in each direction, or do not
+	overlap at all. No overlap happens by chance once in 20 with three runs a
+	side, and once in 252 with five. The marks of rows still know only the noise
+	of sampling.
 
 *--inline*, *--no-inline*, *--debug-dir* _DIR_, *--debuginfod*
 	As in *sonde-report*(1), for both sides.
@@ -119,8 +130,9 @@ The test has these limits:
 
 - It knows only the noise of sampling. Two runs also differ by what else the
   machine did, by clock speed and by memory layout. That is real time, which one
-  pair of runs cannot tell from a change in the code. Compare two runs of the
-  same build first, and set *--fail-above* higher than they differ.
+  pair of runs cannot tell from a change in the code. On a busy virtual
+  machine, runs of one *xz* command differed by up to 32%. On a shared machine,
+  record the two builds in turn, ten times or more, and use *--versus*.
 - In off-CPU and wall time each wait is one sample, so a change in a few long
   waits counts as noise, however large.
 - Where a file does not count its samples, each unit is taken for one. In a
@@ -134,8 +146,9 @@ is 3 if either of these holds:
 . The total grew by more than the limit, and the change is beyond noise. This
   catches a slowdown that leaves every share as it was.
 . The total did not fall beyond noise, and some function's own time grew by more
-  than the limit and beyond noise, while its time with callees also grew by more
-  than the limit. This catches a slowdown in recordings of a fixed length.
+  than the limit and beyond noise. Its share must also have risen by more than _P_
+  points, and its time with callees by more than the limit. This catches a
+  slowdown in recordings of a fixed length.
 
 For the second rule, time in a function that only one side has counts as the own
 time of its nearest caller that both have. So renaming, inlining or splitting a
@@ -143,9 +156,26 @@ function is no regression, and new work is. Stacks with no such caller are
 judged together.
 
 Growth above the limit but within noise gives status 0 and a message that asks
-for more samples. If a side has no samples, is cut short or lost more than 1% of
+for more samples. If any run has no samples, is cut short or lost more than 1% of
 its samples, nothing is judged and the status is 1. The result is one line on
 standard error.
+
+The table gives how often *--fail-above 5%* failed on a two-CPU virtual machine
+that was busy with other work. The runs were of *xz -T1 -c* at 4999 Hz, 15 of
+each input in turn, taken in every window of consecutive runs.
+
+[[ Runs on each side
+:[ The same input
+:[ 23% more input
+|  1
+:  5 of 15
+:  15 of 15
+|  5
+:  1 of 11
+:  8 of 11
+|  10
+:  0 of 6
+:  6 of 6
 
 # FLAME GRAPH
 
@@ -161,7 +191,8 @@ Each line is an object with a _type_.
 
 *side*
 	_side_ (*before* or *after*), _file_, _event_, _cut_short_, and where known
-	_samples_, _seconds_ and _complete_share_.
+	_samples_, _seconds_ and _complete_share_. Of several runs, also _runs_,
+	_least_total_ and _greatest_total_.
 
 *lost*
 	_count_, _reason_, _side_.
@@ -191,6 +222,7 @@ sudo sonde record -o before.data ./old/bench
 sudo sonde record -o after.data ./new/bench
 sonde diff before.data after.data --fail-above 5%
 sonde diff before.data after.data -o change.svg
+sonde diff old-*.data --versus new-*.data --fail-above 5%
 ```
 
 # SEE ALSO

@@ -106,7 +106,8 @@ command only sets how long the run lasts.
 
 *-o*, *--output* _FILE_
 	Write the recording here instead of _sonde.data_, replacing what is there.
-	If _FILE_ ends in _.folded_, it gets folded stacks and the recording goes
+	If _FILE_ ends in _.folded_, _.svg_, _.html_ or _.pb.gz_, it gets that
+	format of *sonde-report*(1), and the recording goes
 	to _sonde.data_. New files have mode 0600 and, under sudo, belong to the
 	invoking user.
 

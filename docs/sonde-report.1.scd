@@ -393,6 +393,23 @@ input, and refuses a profile that has no timeline.
 The tests read both with the trace engine of Chromium's DevTools. Perfetto itself
 has not been run on them.
 
+# SVG FLAME GRAPH
+
+*--format svg* writes one file, with the header's lines above the graph. Callers
+are above their callees, which are in alphabetical order. Native, inlined, kernel
+and JIT frames and waits each have a colour, and incomplete stacks hang from a
+red _[incomplete]_ box.
+
+The graph and its tooltips need no script. In a browser, a click zooms, */*
+starts a search by regular expression, and Escape undoes both. A search gives the
+share of the whole profile that matches.
+
+A frame narrower than 0.005% of the graph is not drawn. Nor are those more than
+1,100 deep, or the callees still left after 20,000 boxes, which are made widest
+first. A grey box takes their width, and the header counts them. A search cannot
+see into grey boxes, so it then says "at least". Names are cut at 400 bytes and
+end in "...".
+
 # LINES AND INLINED FUNCTIONS
 
 *sonde record* stores the file, line and inlined functions of each sampled

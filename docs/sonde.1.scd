@@ -30,6 +30,9 @@ sonde - trace and profile running programs with eBPF
 *annotate*
 	Show samples beside source lines and instructions: *sonde-annotate*(1).
 
+*diff*
+	Compare two profiles, and fail on a regression: *sonde-diff*(1).
+
 *top*
 	Watch where the CPU time goes, as it happens. See *sonde-top*(1).
 
@@ -205,4 +208,5 @@ and in a warning on standard error at the end.
 
 A launched command's status is sonde's, and if a signal killed the command, sonde
 dies of the same one. The exception is a signal that sonde sent on its own
-account. Otherwise the status is 0, 1 for a failure, or 2 for bad usage.
+account. Otherwise the status is 0, 1 for a failure, 2 for bad usage, or 3 when
+*diff --fail-above* finds a regression.

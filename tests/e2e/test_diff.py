@@ -116,6 +116,12 @@ def test_functions_match_across_a_rebuild():
         ("init", 3, 0), ("init", 2, 0), ("init", 1, 0)]
 
 
+def test_unnamed_code_of_unrelated_modules_stays_apart():
+    before, after = ({(Frame(None, Module(path), address=1),): 5} for path in ("/z.so", "/lzma.so"))
+    assert values(compare(before, after)) == {"[unnamed code in z.so]": (5, 0),
+                                              "[unnamed code in lzma.so]": (0, 5)}
+
+
 @pytest.mark.parametrize("after, status, phrase", [
     (BASE, 0, "passed"),
     ({stack: count * 11 // 10 for stack, count in BASE.items()}, 3, "the total grew by 10.0%"),
@@ -138,6 +144,31 @@ def test_growth_within_noise_passes_and_asks_for_more_samples():
     write("a", {"f": 100})
     write("b", {"f": 130})
     assert "record for longer" in sonde("diff", "a", "b", "--fail-above", "5").stderr
+
+
+@pytest.mark.parametrize("before, after, status", [
+    ([100, 130, 110], [140, 105, 135], 0),
+    ([100, 130, 110], [140, 131, 135], 3),
+    ([100, 102, 104, 106, 108, 110, 150], [109, 120, 122, 124, 126, 128, 155], 0),
+    ([100, 102, 104, 106, 108, 110, 121], [109, 120, 122, 124, 126, 128, 155], 3),
+])
+def test_several_runs_must_differ_by_more_than_they_vary(before, after, status):
+    names = [[f"{side}{total}" for total in totals] for side, totals in zip("ab", (before, after))]
+    for name in names[0] + names[1]:
+        write(name, {"f": 100 * int(name[1:])})
+    result = sonde("diff", *names[0], "--versus", *names[1], "--fail-above", "5%", status=status)
+    assert f"Before: a{sorted(before)[len(before) // 2]}:" in result.stdout
+    assert f"{len(before)} runs, from 10.0 s to {max(before) / 10} s" in result.stdout
+
+
+def test_every_one_of_several_runs_must_be_sound():
+    for name in "acd":
+        write(name, BASE)
+    write("e", {})
+    result = sonde("diff", "a", "--versus", "c", "d", "e", "--fail-above", "5%", status=1)
+    assert "e has no samples" in result.stderr
+    write("e", BASE, event="heap", unit=BYTES)
+    assert_one_line(sonde("diff", "a", "--versus", "c", "e", status=1), "cannot compare")
 
 
 def test_a_damaged_side_is_shown_and_not_judged():
@@ -194,6 +225,7 @@ def test_different_kinds_are_refused_and_each_compares_with_itself(before, after
 @pytest.mark.parametrize("arguments, phrase", [
     (["a"], "two profiles"),
     (["a", "b", "c"], "third"),
+    (["a", "b", "--versus"], "two profiles"),
     (["-", "-"], "standard input"),
     (["a", "b", "--fail-above", "nan"], "5%"),
     (["a", "b", "--fail-above", "-5%"], "5%"),

@@ -20,6 +20,7 @@ enum {
     OPTION_PER_SECOND,
     OPTION_PERCENT_LIMIT,
     OPTION_FAIL_ABOVE,
+    OPTION_VERSUS,
 };
 
 static const struct diff_format {
@@ -29,7 +30,9 @@ static const struct diff_format {
 } formats[] = {{"text", diff_write_text}, {"json", diff_write_json}, {"svg", diff_write_svg}};
 
 struct diff_options {
-    const char *paths[2];
+    ARRAY(const char *) paths;
+    size_t first_after; /* in `paths` */
+    bool has_versus;
     struct profile_input input;
     struct output output;
     const struct diff_format *format;
@@ -50,6 +53,8 @@ static const struct argp_option flags[] = {
     {"fail-above", OPTION_FAIL_ABOVE, "PERCENT",
      .doc = "Exit with 3 if the total or a function grew by more than this part of BEFORE's total, "
             "and by more than sampling noise"},
+    {"versus", OPTION_VERSUS,
+     .doc = "Separate several runs of BEFORE from several of AFTER, to allow for a busy machine"},
     {},
 };
 
@@ -91,20 +96,31 @@ static error_t set_percent(const char *flag, const char *text, double *percent)
     return 0;
 }
 
+static error_t check_paths(const struct diff_options *options)
+{
+    const char *output = options->output.path;
+    size_t from_standard_input = 0;
+
+    if (!options->first_after || options->first_after >= options->paths.count)
+        return options_reject("give two profiles, as in `sonde diff before.data after.data`");
+    if (!options->has_versus && options->paths.count > 2)
+        return options_reject("%s is a third profile; put --versus between the runs of each side",
+                              options->paths.items[2]);
+    ARRAY_FOREACH (path, &options->paths) {
+        if (strcmp(*path, "-") == 0 && from_standard_input++)
+            return options_reject("standard input can be read only once; give files for the rest");
+        if (output && is_same_file(output, *path))
+            return options_reject("-o %s would overwrite a profile; choose another file", output);
+    }
+    return 0;
+}
+
 static error_t settle(struct diff_options *options)
 {
     const char *path = options->output.path;
     const struct profile_format *by_ending = path ? profile_format_for_path(path) : NULL;
     struct profile_filter *filter = &options->input.filter;
 
-    if (!options->paths[AFTER])
-        return options_reject("give two profiles, as in `sonde diff before.data after.data`");
-    if (strcmp(options->paths[BEFORE], "-") == 0 && strcmp(options->paths[AFTER], "-") == 0)
-        return options_reject(
-            "standard input can be only one of the two; give a file for the other");
-    for (size_t side = 0; path && side < 2; side++)
-        if (is_same_file(path, options->paths[side]))
-            return options_reject("-o %s would overwrite a profile; choose another file", path);
     if (options->layout.per_second && filter->times.list.count)
         return options_reject("--per-second divides by a whole recording's length, so it does not "
                               "go with --time; give ranges of equal length without it");
@@ -123,9 +139,13 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
         state->child_inputs[0] = &options->input;
         return 0;
     case ARGP_KEY_ARG:
-        if (options->paths[AFTER])
-            return options_reject("%s is a third profile; compare two at a time", value);
-        options->paths[options->paths[BEFORE] ? AFTER : BEFORE] = value;
+        ARRAY_PUSH(&options->paths, value);
+        return 0;
+    case OPTION_VERSUS:
+        if (options->has_versus)
+            return options_reject("--versus was given twice; there are two sides");
+        options->has_versus = true;
+        options->first_after = options->paths.count;
         return 0;
     case 'o':
         options->output.path = strcmp(value, "-") == 0 ? NULL : value;
@@ -146,7 +166,7 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
         options->judges = true;
         return set_percent("--fail-above", value, &options->layout.verdict_limit);
     case ARGP_KEY_END:
-        return settle(options);
+        return check_paths(options) ?: settle(options);
     default:
         return ARGP_ERR_UNKNOWN;
     }
@@ -155,23 +175,36 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
 static const struct argp parser = {
     flags,
     parse_flag,
-    "BEFORE AFTER",
+    "BEFORE AFTER\nBEFORE... --versus AFTER...",
     "Compare two profiles function by function. Each is a recording, or a folded or pprof file.",
     (const struct argp_child[]){{&profile_reading_parser}, {}},
 };
 
-static int load_side(const struct diff_options *options, const char *path, struct profile *profile,
-                     struct compare_side *side)
+static int load_run(const struct diff_options *options, const char *path, struct profile *profile,
+                    struct compare_side *side)
 {
     int error = profile_input_load_path(&options->input, path, profile);
 
-    *side = (struct compare_side){profile, path, 1};
+    *side = (struct compare_side){profile, path, .scale = 1};
     if (error || !options->layout.per_second)
         return error;
     if (compare_seconds_of(profile) <= 0)
         return log_error(EINVAL, "%s does not say how long it ran; leave out --per-second", path);
     side->scale = 1 / compare_seconds_of(profile);
     return 0;
+}
+
+static int load_sides(const struct diff_options *options, struct profile *profiles, double *totals,
+                      struct compare_side sides[2])
+{
+    size_t count = options->paths.count, split = options->first_after;
+    AUTO_FREE struct compare_side *runs = alloc_zeroed(count, sizeof(*runs));
+    int error = 0;
+
+    for (size_t i = 0; !error && i < count; i++)
+        error = load_run(options, options->paths.items[i], &profiles[i], &runs[i]);
+    error = error ?: compare_pick_run(runs, split, totals, &sides[BEFORE]);
+    return error ?: compare_pick_run(runs + split, count - split, totals + split, &sides[AFTER]);
 }
 
 static int announce(const struct diff_layout *layout)
@@ -186,17 +219,14 @@ static int announce(const struct diff_layout *layout)
                                      : EXIT_SUCCESS;
 }
 
-static int diff(struct diff_options *options)
+static int compare(struct diff_options *options, struct profile *profiles)
 {
-    CLEANUP(profile_free) struct profile before = {};
-    CLEANUP(profile_free) struct profile after = {};
+    AUTO_FREE double *totals = alloc_zeroed(options->paths.count, sizeof(*totals));
     CLEANUP(comparison_free) struct comparison comparison = {};
     struct diff_layout layout = options->layout;
     struct compare_side sides[2];
 
-    if (load_side(options, options->paths[BEFORE], &before, &sides[BEFORE]) ||
-        load_side(options, options->paths[AFTER], &after, &sides[AFTER]) ||
-        comparison_build(&comparison, sides))
+    if (load_sides(options, profiles, totals, sides) || comparison_build(&comparison, sides))
         return EXIT_FAILURE;
     comparison_sort(&comparison, layout.children);
 
@@ -211,15 +241,26 @@ static int diff(struct diff_options *options)
     return options->judges ? announce(&layout) : EXIT_SUCCESS;
 }
 
+static int diff(struct diff_options *options)
+{
+    AUTO_FREE struct profile *profiles = alloc_zeroed(options->paths.count, sizeof(*profiles));
+    int status = compare(options, profiles);
+
+    for (size_t i = 0; i < options->paths.count; i++)
+        profile_free(&profiles[i]);
+    return status;
+}
+
 int cmd_diff(int argc, char **argv)
 {
-    struct diff_options options = {.output.stream = STDOUT_FILENO};
+    struct diff_options options = {.first_after = 1, .output.stream = STDOUT_FILENO};
 
     /* A write then fails with an errno. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
 
     int status = options_parse_refusing(&parser, refused, argc, argv, &options) ?: diff(&options);
+    ARRAY_FREE(&options.paths);
     profile_input_free(&options.input);
     return status;
 }

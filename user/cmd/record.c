@@ -30,8 +30,9 @@ static const struct argp_option flags[] = {
     {"wall", OPTION_WALL, .doc = "Weigh stacks by all their time: running, runnable and blocked"},
     {"timeline", OPTION_TIMELINE, .doc = "Keep each sample with its own time, instead of sums"},
     {"output", 'o', "FILE",
-     .doc = "The recording (default " RECORDING_DEFAULT_PATH "). A name that ends in .folded gets "
-            "folded stacks, and the recording keeps its default name"},
+     .doc =
+         "The recording (default " RECORDING_DEFAULT_PATH "). A name that ends in .folded, .svg, "
+         ".html or .pb.gz gets that format, and the recording keeps its default name"},
     {"debuginfod", OPTION_DEBUGINFOD,
      .doc = "Fetch missing debug files from the servers in DEBUGINFOD_URLS"},
     {"quiet", 'q', .doc = "Do not say what was written"},

@@ -31,6 +31,7 @@ static void add_side(struct strbuf *out, const struct comparison *comparison, si
 {
     const struct profile *profile = comparison->sides[side].profile;
     const struct profile_totals *totals = &profile->totals;
+    size_t runs = comparison->sides[side].runs;
 
     json_begin(out, "side");
     json_string(out, "side", side_names[side]);
@@ -42,6 +43,11 @@ static void add_side(struct strbuf *out, const struct comparison *comparison, si
         add_number(out, "seconds", compare_seconds_of(profile));
     if (totals->samples && !totals->unknown.completeness)
         add_number(out, "complete_share", profile_percent_complete(totals) / 100);
+    if (runs > 1) {
+        json_unsigned(out, "runs", runs);
+        add_number(out, "least_total", comparison->sides[side].run_totals[0]);
+        add_number(out, "greatest_total", comparison->sides[side].run_totals[runs - 1]);
+    }
     add_truth(out, "cut_short", profile->is_partial);
     json_end(out);
     for (size_t reason = 0; reason < COUNT_OF(totals->lost); reason++) {

@@ -8,6 +8,7 @@
 
 /* Past this ratio, the lengths of two recordings are worth a note. */
 #define UNEQUAL_LENGTHS 1.1
+#define LEAST_NOTED_PERCENT 0.1
 
 static void add_name(struct strbuf *out, const char *name)
 {
@@ -72,6 +73,8 @@ static void add_side(struct strbuf *out, const struct comparison *comparison,
 {
     const struct profile *profile = comparison->sides[side].profile;
     const struct profile_totals *totals = &profile->totals;
+    const double *run_totals = comparison->sides[side].run_totals;
+    size_t runs = comparison->sides[side].runs;
 
     strbuf_add_string(out, side == BEFORE ? "Before: " : "After:  ");
     add_name(out, comparison->sides[side].name);
@@ -89,6 +92,13 @@ static void add_side(struct strbuf *out, const struct comparison *comparison,
     if (totals->samples && totals->has_stacks && !totals->unknown.completeness)
         strbuf_printf(out, ", %.1f%% complete stacks", profile_percent_complete(totals));
     strbuf_add_char(out, '\n');
+    if (runs > 1) {
+        strbuf_printf(out, "  It stands for %zu runs, from ", runs);
+        diff_add_value(out, comparison, layout, run_totals[0], false);
+        strbuf_add_string(out, " to ");
+        diff_add_value(out, comparison, layout, run_totals[runs - 1], false);
+        strbuf_add_char(out, '\n');
+    }
     add_faults(out, profile);
 }
 
@@ -96,10 +106,8 @@ static void add_matching(struct strbuf *out, const struct comparison *comparison
 {
     struct sampled_sum alone[2] = {}, pooled[2] = {};
     size_t counts[2] = {};
-    bool has_pool = false;
 
     ARRAY_FOREACH (function, &comparison->functions) {
-        has_pool |= function->is_pooled;
         for (size_t side = 0; side < 2; side++) {
             if (function->is_pooled)
                 sampled_sum_add(&pooled[side], function->self.sides[side]);
@@ -115,7 +123,8 @@ static void add_matching(struct strbuf *out, const struct comparison *comparison
                       "(%.1f%%): rare, added, removed, renamed, or inlined without debug data\n",
                       counts[BEFORE], diff_percent(comparison, alone, BEFORE), counts[AFTER],
                       diff_percent(comparison, alone, AFTER));
-    if (has_pool)
+    if (GREATER(diff_percent(comparison, pooled, BEFORE),
+                diff_percent(comparison, pooled, AFTER)) >= LEAST_NOTED_PERCENT)
         strbuf_printf(out,
                       "Unnamed code (%.1f%% before, %.1f%% after) is summed by module, since no "
                       "shared build id vouches for its addresses; --debug-dir can name it\n",
@@ -129,6 +138,7 @@ void diff_add_summary(struct strbuf *out, const struct comparison *comparison,
     const struct profile *before = comparison->sides[BEFORE].profile;
     const struct profile *after = comparison->sides[AFTER].profile;
     double a = compare_seconds_of(before), b = compare_seconds_of(after);
+    bool has_several_runs = comparison->sides[BEFORE].runs > 1 || comparison->sides[AFTER].runs > 1;
 
     add_side(out, comparison, layout, BEFORE);
     add_side(out, comparison, layout, AFTER);
@@ -141,8 +151,11 @@ void diff_add_summary(struct strbuf *out, const struct comparison *comparison,
     diff_add_value(out, comparison, layout, change_growth(&comparison->whole), true);
     strbuf_add_string(out, " (");
     diff_add_ratio(out, comparison->whole.sides);
-    strbuf_printf(out, "), %s sampling noise\n",
-                  comparison->whole.is_significant ? "beyond" : "within");
+    strbuf_printf(out, "), %s %s\n", comparison->whole.is_significant ? "beyond" : "within",
+                  has_several_runs ? "the noise of sampling and between runs" : "sampling noise");
+    if (comparison->whole.is_significant && !has_several_runs)
+        strbuf_add_string(out, "A busy machine also changes the total. To allow for that, give "
+                               "several runs with --versus.\n");
     if (!layout->per_second && a > 0 && b > 0 && GREATER(a, b) > UNEQUAL_LENGTHS * LESSER(a, b))
         strbuf_add_string(out, "The recordings differ in length. If they did not cover the same "
                                "work, use --per-second.\n");
@@ -164,8 +177,9 @@ void diff_add_verdict(struct strbuf *out, const struct diff_layout *layout)
     if (verdict->kind == VERDICT_UNKNOWN)
         strbuf_printf(out, " %s, so nothing can be judged; record it again", verdict->why);
     else
-        strbuf_printf(out, " grew by %.1f%% of the earlier total, %s", verdict->percent,
-                      verdict->kind == VERDICT_REGRESSED
-                          ? "which is beyond sampling noise"
-                          : "which noise may explain; to tell, record for longer or raise -F");
+        strbuf_printf(
+            out, " grew by %.1f%% of the earlier total, %s", verdict->percent,
+            verdict->kind == VERDICT_REGRESSED
+                ? "which is beyond noise"
+                : "which noise may explain; to tell, record for longer or give more runs");
 }

@@ -74,33 +74,48 @@ static bool are_comparable(const struct profile_totals *a, const struct profile_
     return quantity == QUANTITY_NUMBERS || is_same_event;
 }
 
-static int choose_measures(struct comparison *comparison)
+static int check_kinds(const struct compare_side sides[2])
 {
-    const struct compare_side *sides = comparison->sides;
     const struct profile_totals *a = &sides[BEFORE].profile->totals;
     const struct profile_totals *b = &sides[AFTER].profile->totals;
-    enum quantity quantity = quantity_of(a);
-    bool is_same_kind = quantity == quantity_of(b) && quantity == QUANTITY_CPU_TIME;
-    bool has_numbers = quantity == QUANTITY_NUMBERS || quantity_of(b) == QUANTITY_NUMBERS;
+    bool is_same_unit = quantity_of(a) == quantity_of(b) && quantity_of(a) == QUANTITY_CPU_TIME;
+    bool has_numbers = quantity_of(a) == QUANTITY_NUMBERS || quantity_of(b) == QUANTITY_NUMBERS;
 
-    if (!are_comparable(a, b))
-        return log_error(EINVAL, "cannot compare %s (%s) with %s (%s); %s", sides[BEFORE].name,
-                         is_same_kind ? a->event : describe_quantity(a), sides[AFTER].name,
-                         is_same_kind ? b->event : describe_quantity(b),
-                         has_numbers ? "if both were sampled alike, fold the other too, with "
-                                       "`sonde report --format folded`"
-                                     : "record both in the same way");
-    comparison->unit = quantity == QUANTITY_BYTES     ? UNIT_BYTES
-                       : quantity == QUANTITY_EVENTS  ? UNIT_EVENTS
-                       : quantity == QUANTITY_NUMBERS ? UNIT_SAMPLES
-                                                      : UNIT_NANOSECONDS;
-    for (size_t side = 0; side < 2; side++) {
-        const struct profile_totals *totals = &sides[side].profile->totals;
-        double factor = quantity == QUANTITY_CPU_TIME ? nanoseconds_per_weight(totals) : 1;
+    if (are_comparable(a, b))
+        return 0;
+    return log_error(EINVAL, "cannot compare %s (%s) with %s (%s); %s", sides[BEFORE].name,
+                     is_same_unit ? a->event : describe_quantity(a), sides[AFTER].name,
+                     is_same_unit ? b->event : describe_quantity(b),
+                     has_numbers ? "if both were sampled alike, fold the other too, with "
+                                   "`sonde report --format folded`"
+                                 : "record both in the same way");
+}
 
-        comparison->measures[side] = (struct sample_measure){.factor = factor * sides[side].scale};
+static enum value_unit unit_of(const struct profile_totals *totals)
+{
+    switch (quantity_of(totals)) {
+    case QUANTITY_BYTES:
+        return UNIT_BYTES;
+    case QUANTITY_EVENTS:
+        return UNIT_EVENTS;
+    case QUANTITY_NUMBERS:
+        return UNIT_SAMPLES;
+    default:
+        return UNIT_NANOSECONDS;
     }
-    return 0;
+}
+
+static struct sample_measure measure_of(const struct compare_side *side)
+{
+    const struct profile_totals *totals = &side->profile->totals;
+    double factor = quantity_of(totals) == QUANTITY_CPU_TIME ? nanoseconds_per_weight(totals) : 1;
+
+    return (struct sample_measure){.factor = factor * side->scale};
+}
+
+static double total_of(const struct compare_side *side)
+{
+    return measure_of(side).factor * (double)side->profile->totals.weight;
 }
 
 static void add_stack(struct comparison *comparison, size_t side, uint32_t index,
@@ -141,6 +156,7 @@ static void add_side(struct comparison *comparison, size_t side)
 
 static void mark_changes(struct comparison *comparison)
 {
+    const struct compare_side *a = &comparison->sides[BEFORE], *b = &comparison->sides[AFTER];
     struct change *whole = &comparison->whole;
     struct noise_test alone = noise_test_for(whole->sides, 1, false);
     struct noise_test values = noise_test_for(whole->sides, comparison->functions.count, false);
@@ -148,6 +164,9 @@ static void mark_changes(struct comparison *comparison)
     bool has_shares = whole->sides[BEFORE].value > 0 && whole->sides[AFTER].value > 0;
 
     whole->is_significant = noise_is_exceeded(&alone, whole->sides);
+    if (a->runs && b->runs)
+        whole->is_significant &=
+            noise_separates_runs(a->run_totals, a->runs, b->run_totals, b->runs);
     ARRAY_FOREACH (function, &comparison->functions) {
         struct change *changes[] = {&function->self, &function->total};
 
@@ -165,8 +184,11 @@ int comparison_build(struct comparison *comparison, const struct compare_side si
     size_t kept = 0;
 
     memcpy(comparison->sides, sides, sizeof(comparison->sides));
-    if (choose_measures(comparison))
+    if (check_kinds(sides))
         return -EINVAL;
+    comparison->unit = unit_of(&sides[BEFORE].profile->totals);
+    for (size_t side = 0; side < 2; side++)
+        comparison->measures[side] = measure_of(&sides[side]);
     match_build(match, (const struct profile *[]){sides[BEFORE].profile, sides[AFTER].profile});
     for (size_t i = 0; i < match->functions.count; i++)
         ARRAY_PUSH(&comparison->functions,
@@ -206,15 +228,14 @@ void comparison_sort(struct comparison *comparison, bool by_total)
                 sizeof(*comparison->functions.items), by_growth, &by_total);
 }
 
-static const char *why_unfit(const struct comparison *comparison, size_t side)
+static const char *why_unfit(const struct profile *profile)
 {
-    const struct profile *profile = comparison->sides[side].profile;
     double lost = (double)profile->totals.lost[LOSS_SAMPLES];
     double taken = (double)(profile->totals.samples + profile->selection.dropped_samples);
 
     if (profile->is_partial)
         return "is cut short";
-    if (comparison->whole.sides[side].value <= 0)
+    if (!profile->totals.weight)
         return "has no samples";
     if (percent_of(lost, lost + taken) > COMPARE_MAX_LOSS_PERCENT)
         return "lost too many samples";
@@ -260,6 +281,13 @@ static void charge_side(const struct comparison *comparison, size_t side, const 
     }
 }
 
+/* A slower machine leaves this at zero. */
+static double points_gained(const struct sampled_sum wholes[2], const struct change *change)
+{
+    return percent_of(change->sides[AFTER].value, wholes[AFTER].value) -
+           percent_of(change->sides[BEFORE].value, wholes[BEFORE].value);
+}
+
 static void weigh_functions(struct verdict *verdict, const struct comparison *comparison,
                             double limit)
 {
@@ -278,10 +306,15 @@ static void weigh_functions(struct verdict *verdict, const struct comparison *co
     for (size_t i = 0; i <= count; i++)
         charges[i].is_significant = noise_is_exceeded(&test, charges[i].sides);
     /* A function that only took over its callees' work has not grown with them included. */
-    ARRAY_FOREACH (row, &comparison->functions)
-        if (percent_of(change_growth(&row->total), wholes[BEFORE].value) > limit)
-            weigh(verdict, comparison, limit, row->function->name, &charges[row->function - first]);
-    weigh(verdict, comparison, limit, "unmatched code", &charges[count]);
+    ARRAY_FOREACH (row, &comparison->functions) {
+        const struct change *charge = &charges[row->function - first];
+
+        if (percent_of(change_growth(&row->total), wholes[BEFORE].value) > limit &&
+            points_gained(wholes, charge) > limit)
+            weigh(verdict, comparison, limit, row->function->name, charge);
+    }
+    if (points_gained(wholes, &charges[count]) > limit)
+        weigh(verdict, comparison, limit, "unmatched code", &charges[count]);
 }
 
 struct verdict comparison_judge(const struct comparison *comparison, double limit_percent)
@@ -290,14 +323,37 @@ struct verdict comparison_judge(const struct comparison *comparison, double limi
     struct verdict verdict = {VERDICT_WITHIN_LIMIT};
 
     for (size_t side = 0; side < 2; side++)
-        if (why_unfit(comparison, side))
+        if (why_unfit(comparison->sides[side].profile))
             return (struct verdict){VERDICT_UNKNOWN, comparison->sides[side].name,
-                                    why_unfit(comparison, side)};
+                                    why_unfit(comparison->sides[side].profile)};
     weigh(&verdict, comparison, limit_percent, "the total", whole);
     /* Time may move between functions in a change that pays for itself. */
     if (!whole->is_significant || change_growth(whole) > 0)
         weigh_functions(&verdict, comparison, limit_percent);
     return verdict;
+}
+
+static int by_run_total(const void *left, const void *right)
+{
+    return COMPARE(total_of(left), total_of(right));
+}
+
+int compare_pick_run(struct compare_side *runs, size_t count, double *totals,
+                     struct compare_side *side)
+{
+    for (size_t i = 1; i < count; i++)
+        if (check_kinds((struct compare_side[]){runs[0], runs[i]}))
+            return -EINVAL;
+    qsort(runs, count, sizeof(*runs), by_run_total);
+    *side = runs[count / 2];
+    for (size_t i = 0; i < count; i++) {
+        totals[i] = total_of(&runs[i]);
+        if (why_unfit(runs[i].profile))
+            *side = runs[i];
+    }
+    side->run_totals = totals;
+    side->runs = count;
+    return 0;
 }
 
 double compare_seconds_of(const struct profile *profile)

@@ -16,6 +16,10 @@ struct compare_side {
     const struct profile *profile;
     const char *name; /* for messages */
     double scale;     /* multiplies its values; 1 over its seconds gives values per second */
+
+    /* If the profile stands for several runs: their totals, in ascending order. */
+    const double *run_totals;
+    size_t runs;
 };
 
 struct change {
@@ -62,6 +66,13 @@ void comparison_sort(struct comparison *comparison, bool by_total);
 
 /* The rule is in sonde-diff(1). */
 struct verdict comparison_judge(const struct comparison *comparison, double limit_percent);
+
+/*
+ * Picks the run that stands for them all: the median, or one that cannot be judged. Sorts `runs`,
+ * and fills `totals`, which must outlast the side. Fails as comparison_build() does. Logs.
+ */
+int compare_pick_run(struct compare_side *runs, size_t count, double *totals,
+                     struct compare_side *side);
 
 /* How long it recorded for, or 0 if it does not say. */
 double compare_seconds_of(const struct profile *profile);

@@ -181,8 +181,8 @@ static const char *pool_name(struct matching *matching, const struct profile_fun
 }
 
 /*
- * The module counts only where it tells two functions of one name apart. Modules that one side
- * lacks count as one, since the program may have been renamed.
+ * A named function's module counts only where it tells two of one name apart. Modules that one
+ * side lacks then count as one, since the program may have been renamed.
  */
 static uint32_t label_of(struct matching *matching, struct profile_function function,
                          struct identity identity)
@@ -195,16 +195,12 @@ static uint32_t label_of(struct matching *matching, struct profile_function func
 
     if (identity.is_unnamed && !is_pooled)
         key[1] = identity.build;
-    else if ((is_pooled || is_ambiguous) && is_in_both(matching, identity.module))
+    else if (is_pooled || (is_ambiguous && is_in_both(matching, identity.module)))
         key[1] = identity.module;
 
     uint32_t label = intern(&matching->keys, key, sizeof(key));
     if (label < match->functions.count) {
-        struct profile_function *known = &match->functions.items[label];
-
-        known->is_inlined &= function.is_inlined;
-        if (is_pooled && !key[1] && strcmp(known->module.name, function.module.name) != 0)
-            known->name = "[unnamed code in modules of one side only]";
+        match->functions.items[label].is_inlined &= function.is_inlined;
         return label;
     }
     if (is_pooled)

@@ -8,6 +8,9 @@
 
 #include <math.h>
 
+/* The normal distribution leaves NOISE_RISK above this. */
+#define LEAST_DEVIATIONS 2.326
+
 /* Linking libm for this alone would slow the start of every command. frexp() is in libc. */
 static double natural_log(double number)
 {
@@ -60,4 +63,24 @@ bool noise_is_exceeded(const struct noise_test *test, const struct sampled_sum *
             evidence += counts[side] * natural_log(counts[side] / expected);
     }
     return evidence > test->least_evidence;
+}
+
+/* Mann and Whitney's rank test. Too few runs never pass it, so no overlap at all is enough too. */
+bool noise_separates_runs(const double *a, size_t a_count, const double *b, size_t b_count)
+{
+    double pairs = (double)a_count * (double)b_count, wins = 0;
+    double variance = pairs * (double)(a_count + b_count + 1) / 12;
+    size_t below = 0, not_above = 0;
+
+    for (size_t i = 0; i < b_count; i++) {
+        while (below < a_count && a[below] < b[i])
+            below++;
+        while (not_above < a_count && a[not_above] <= b[i])
+            not_above++;
+        wins += (double)(below + not_above) / 2;
+    }
+
+    double excess = fabs(wins - pairs / 2) - 0.5;
+    return wins == 0 || wins == pairs ||
+           (excess > 0 && excess * excess > LEAST_DEVIATIONS * LEAST_DEVIATIONS * variance);
 }

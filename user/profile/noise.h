@@ -45,3 +45,6 @@ struct noise_test {
 struct noise_test noise_test_for(const struct sampled_sum wholes[2], size_t family, bool by_share);
 
 bool noise_is_exceeded(const struct noise_test *test, const struct sampled_sum *sides);
+
+/* Whether the totals of two sets of runs, each in ascending order, differ by more than runs do. */
+bool noise_separates_runs(const double *a, size_t a_count, const double *b, size_t b_count);

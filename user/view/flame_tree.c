@@ -7,6 +7,7 @@
 #include "base/cleanup.h"
 
 #define SIZE_CLASSES 32
+#define PREFETCH_DISTANCE 16 /* in walkers, whose stacks lie all over memory */
 
 /* Keys below KEY_FUNCTIONS are special. The threads' follow the functions'. */
 enum {
@@ -137,8 +138,11 @@ static void group_walkers(struct building *building, const struct node *parent)
 
     building->groups.count = 0;
     for (size_t i = 0; i < parent->count; i++) {
+        const struct walker *soon = &walkers[LESSER(i + PREFETCH_DISTANCE, parent->count - 1)];
         uint32_t key = walkers[i].key = step(building, &walkers[i]);
 
+        if (soon->left)
+            __builtin_prefetch(&soon->frames[soon->left - 1]);
         if (!building->group_of_key[key]) {
             ARRAY_PUSH(&building->groups, {.node.key = key});
             building->group_of_key[key] = building->groups.count;
