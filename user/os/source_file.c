@@ -81,7 +81,7 @@ static int find_and_read(void *context, struct isolate_reply *reply)
 {
     const struct request *request = context;
 
-    for (const char *end = request->path; end; end = strchr(end, '/')) {
+    for (const char *end = request->path; *end; end = strchrnul(end, '/')) {
         end += strspn(end, "/");
         for (size_t i = 0; i < request->files->directory_count; i++) {
             AUTO_FREE char *path = alloc_printf("%s/%s", request->files->directories[i], end);

@@ -69,7 +69,8 @@ static struct annotation_row *add_source(struct annotation_draft *draft,
     struct annotation *annotation = draft->annotation;
     struct annotation_row row = {ANNOTATION_SOURCE, .file = here.file};
 
-    if (here.file != position->last.file || here.function != position->last.function) {
+    if (!position->furthest || here.file != position->last.file ||
+        here.function != position->last.function) {
         add_heading(annotation, 0,
                     here.function
                         ? keep_text(annotation, "%s(), inlined from %s:", here.function, here.file)
@@ -128,7 +129,7 @@ static void add_instruction(struct annotation_draft *draft, const struct listing
     if (line)
         here = (struct source_line){line == &place->lines[place->count - 1] ? NULL : line->function,
                                     intern_string(&annotation->strings, line->file), line->line};
-    if (line && !draft->options->without_source &&
+    if (here.file && !draft->options->without_source &&
         (here.line != position->last.line || here.file != position->last.file ||
          here.function != position->last.function))
         add_source(draft, position, here);
