@@ -192,8 +192,6 @@ static int load(struct profile *profile, const struct report_options *options)
     error = error ?: table_options_check(&options->table, profile);
     if (!error && options->format->check)
         error = options->format->check(profile);
-    if (!error && options->format->check)
-        error = options->format->check(profile);
     if (!error && options->table.by_line)
         profile_split_by_line(profile);
     return error;
