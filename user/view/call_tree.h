@@ -47,9 +47,9 @@ struct call_tree {
 void call_tree_open(struct call_tree *tree, const struct function_rows *rows,
                     const struct function_row *row, enum call_direction direction);
 /* Returns the node with its children known. The pointer holds until the next expansion. */
-const struct call_node *call_tree_expand(struct call_tree *tree, uint32_t node);
-/* For a depth-first walk that is leaving `node`: frees all nodes made since it was expanded. */
-void call_tree_forget_below(struct call_tree *tree, uint32_t node);
+const struct call_node *call_tree_expand(struct call_tree *tree, uint32_t number);
+/* For a depth-first walk that is leaving a node: frees all nodes made since it was expanded. */
+void call_tree_forget_below(struct call_tree *tree, uint32_t number);
 /* Appends the node's name, safe for a terminal. */
 void call_tree_add_name(struct strbuf *out, const struct call_tree *tree, uint32_t node);
 void call_tree_add_function(struct strbuf *out, const struct call_tree *tree, uint32_t function);
