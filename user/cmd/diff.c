@@ -238,7 +238,7 @@ static int compare(struct diff_options *options, struct profile *profiles)
     error = error ?: output_close(&options->output);
     if (error && error != -EPIPE)
         return EXIT_FAILURE;
-    return options->judges ? announce(&layout) : EXIT_SUCCESS;
+    return layout.verdict ? announce(&layout) : EXIT_SUCCESS;
 }
 
 static int diff(struct diff_options *options)

@@ -63,9 +63,11 @@ static void add_faults(struct strbuf *out, const struct profile *profile)
         if (totals->lost[reason])
             strbuf_printf(out, "  Lost %" PRIu64 " %s: %s\n", totals->lost[reason],
                           loss_describe(reason)->what, loss_describe(reason)->why);
-    if (totals->unknown.counts)
-        strbuf_add_string(out, "  It does not count samples. Each unit is taken for one; if it is "
-                               "less than that, noise passes for change.\n");
+    if (totals->unknown.counts ||
+        (totals->imported_from && !strcmp(totals->imported_from, "folded")))
+        strbuf_add_string(
+            out, "  It does not say how many samples it has. Each unit is taken for one; if it is "
+                 "less than that, noise passes for change.\n");
 }
 
 static void add_side(struct strbuf *out, const struct comparison *comparison,

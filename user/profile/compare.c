@@ -99,7 +99,7 @@ static enum value_unit unit_of(const struct profile_totals *totals)
     case QUANTITY_EVENTS:
         return UNIT_EVENTS;
     case QUANTITY_NUMBERS:
-        return UNIT_SAMPLES;
+        return totals->unit;
     default:
         return UNIT_NANOSECONDS;
     }

@@ -41,8 +41,7 @@ struct group {
 
 struct building {
     const struct flame_source *source;
-    struct interner threads;
-    ARRAY(const char *) thread_names;
+    struct interner threads; /* the addresses of their names */
     ARRAY(struct walker) walkers;
     struct walker *spare;
     uint32_t *frame_keys[2];
@@ -56,8 +55,6 @@ static uint32_t thread_key(struct building *building, const char *comm)
 {
     uint32_t thread = intern(&building->threads, &comm, sizeof(comm));
 
-    if (thread == building->thread_names.count)
-        ARRAY_PUSH(&building->thread_names, comm);
     return KEY_FUNCTIONS + building->source->function_count + thread;
 }
 
@@ -126,7 +123,7 @@ static void name_node(const struct building *building, struct node *node)
         box->name = box->function->name;
     } else {
         box->role = FLAME_THREAD;
-        box->name = building->thread_names.items[index - functions];
+        box->name = *(const char *const *)intern_bytes(&building->threads, index - functions);
     }
 }
 
@@ -143,7 +140,7 @@ static void group_walkers(struct building *building, const struct node *parent)
 
         if (soon->left)
             __builtin_prefetch(&soon->frames[soon->left - 1]);
-        if (!building->group_of_key[key]) {
+        if (!building->groups.count || !building->group_of_key[key]) {
             ARRAY_PUSH(&building->groups, {.node.key = key});
             building->group_of_key[key] = building->groups.count;
         }
@@ -250,7 +247,6 @@ static void lay_out(struct building *building, struct flame_tree *tree)
 static void building_free(struct building *building)
 {
     intern_free(&building->threads);
-    ARRAY_FREE(&building->thread_names);
     ARRAY_FREE(&building->walkers);
     ARRAY_FREE(&building->nodes);
     ARRAY_FREE(&building->groups);
@@ -271,7 +267,7 @@ void flame_tree_build(struct flame_tree *tree, const struct flame_source *source
         add_side(&building, side);
     building.spare = alloc_resize(NULL, building.walkers.count, sizeof(*building.spare));
     building.group_of_key = alloc_zeroed(
-        KEY_FUNCTIONS + source->function_count + building.thread_names.count, sizeof(uint32_t));
+        KEY_FUNCTIONS + source->function_count + intern_count(&building.threads), sizeof(uint32_t));
     root.count = building.walkers.count;
     ARRAY_FOREACH (walker, &building.walkers)
         add_walker(&root.box, walker);
