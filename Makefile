@@ -16,18 +16,22 @@ WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wformat=2 -Wunde
 	-Wno-unused-parameter -Wno-missing-field-initializers
 # Records are read through several types, and the kernel's __u64 is not the C library's uint64_t.
 USER_FLAGS := -std=gnu11 -fno-strict-aliasing -D_GNU_SOURCE -DSONDE_VERSION='"$(VERSION)"' \
-	-Iuser -Iinclude -Iinclude/$(ARCH) -isystem $(BUILD)/bpf $(WARNINGS) -Wmissing-prototypes
+	-Iuser -Iinclude -Iinclude/$(ARCH) -isystem $(BUILD)/bpf -isystem $(BUILD)/proto \
+	$(WARNINGS) -Wmissing-prototypes
 # Frame pointers let sonde profile itself.
 HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fno-omit-frame-pointer
 BPF_FLAGS := -std=gnu11 -target bpf -mcpu=v3 -O2 -g -nostdlibinc -Ibpf -Iinclude -Ivmlinux \
 	-Iinclude/$(ARCH) -Ivmlinux/$(ARCH) -idirafter /usr/include $(WARNINGS)
 LIBS := -lbpf -ldw -lelf -lZydis -liberty -llzma -lz -lzstd -lncursesw -ltinfo -pthread
+LIBS += -lprotobuf-c
 
 SOURCES := $(wildcard user/*/*.c user/*/$(ARCH)/*.c user/decode/family/*.c user/decode/library/*.c)
 EMBEDDED_FILES := $(foreach ending,js css html,$(wildcard user/export/*.$(ending) \
 	user/export/*/*.$(ending)))
 EMBEDDED_OBJECTS := $(EMBEDDED_FILES:user/export/%=$(BUILD)/embedded/%.o)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(EMBEDDED_OBJECTS)
+PPROF := $(BUILD)/proto/pprof.pb-c
+OBJECTS += $(PPROF).o
 BPF_SOURCES := $(wildcard bpf/*.bpf.c)
 SKELETONS := $(BPF_SOURCES:%.bpf.c=$(BUILD)/%.skel.h)
 MAN_PAGES := $(patsubst docs/%.scd,$(BUILD)/man/%,$(wildcard docs/*.scd))
@@ -75,6 +79,15 @@ $(BUILD)/embedded/%.o: user/export/%
 		'.byte 0' | $(CC) -Wa,--noexecstack -x assembler -c -o $@ -
 
 $(filter $(BUILD)/user/probe/%,$(OBJECTS)): | $(SKELETONS)
+
+$(BUILD)/proto/%.pb-c.c $(BUILD)/proto/%.pb-c.h: user/profile/%.proto
+	$(call step,PROTO) protoc-c --proto_path=$(<D) --c_out=$(@D) $<
+
+$(PPROF).o: $(PPROF).c
+	$(call step,CC) $(CC) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+
+$(foreach source,$(wildcard user/*/*pprof*.c),$(source:%.c=$(BUILD)/%.o) \
+	$(source:%.c=$(BUILD)/sanitized/%.o) $(BUILD)/tidy/$(source).ok): $(PPROF).h
 
 # The strip drops DWARF and keeps BTF.
 $(BUILD)/%.bpf.o: %.bpf.c

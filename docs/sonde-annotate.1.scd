@@ -117,6 +117,9 @@ _SYMBOL_ is a name as *sonde-report*(1) shows it, such as *parse*,
 	Fetch debug files from the servers in *DEBUGINFOD_URLS*. Binaries and source
 	files are not fetched.
 
+*--sample-type* _TYPE_, *--comm-frame*
+	As in *sonde-report*(1).
+
 *--stdio*
 	Accepted, since the output is always printed. The browser of
 	*sonde-report*(1) annotates on a terminal.

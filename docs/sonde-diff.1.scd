@@ -64,7 +64,7 @@ has no samples there.
 	side, and once in 252 with five. The marks of rows still know only the noise
 	of sampling.
 
-*--inline*, *--no-inline*, *--debug-dir* _DIR_, *--debuginfod*
+*--inline*, *--no-inline*, *--debug-dir* _DIR_, *--debuginfod*, *--sample-type* _TYPE_, *--comm-frame*
 	As in *sonde-report*(1), for both sides.
 
 *-c*, *--comms*; *-d*, *--dsos*; *-S*, *--symbols*; *-C*, *--cpu*; *--pid*; *--tid*; *--time*; *--focus*; *--ignore*; *-U*, *--hide-unresolved*

@@ -80,6 +80,16 @@ neither root nor the recorded binaries. On a terminal it opens a browser.
 	The same from the servers in *DEBUGINFOD_URLS*, which are sent build ids.
 	Without this option no server is asked.
 
+*--sample-type* _TYPE_
+	For a pprof file, which of its sample types to use, such as *alloc_space*.
+	For a folded file, what its values count: *samples* (the default), *events*,
+	*bytes*, *seconds*, *milliseconds*, *microseconds* or *nanoseconds*. A
+	recording ignores it.
+
+*--comm-frame*
+	The first frame of each stack in a folded file is its thread's name, as in
+	those of sonde and of _stackcollapse-perf.pl_. Other files ignore it.
+
 *--stdio*
 	Print the table, also on a terminal.
 
@@ -410,6 +420,70 @@ first. A grey box takes their width, and the header counts them. A search cannot
 see into grey boxes, so it then says "at least". Names are cut at 400 bytes and
 end in "...".
 
+# PPROF
+
+*--format pprof* writes a gzipped profile that *go tool pprof* reads without the
+binaries. It has lines, inlined functions, each binary's path and build id, and
+the recording's start and length. Addresses are those that *objdump*(1) shows.
+Losses, the share of complete stacks and a cut recording are comments, which
+*pprof -comments* prints. Names are escaped as in the table, so every string is
+valid UTF-8.
+
+The first sample type is *samples*. The second, which is the default, is *cpu*,
+*wall* or *off_cpu* in nanoseconds, or else the event, with *\_* for each
+character that is no letter or digit.
+
+[[ *Label*
+:[ *Value*
+|  *thread*
+:  The thread's name
+|  *pid*, *tid*, *cpu*
+:  Numbers
+|  *state*
+:  *running*, *runnable* or *blocked*, in a profile of waits
+|  *stack*
+:  *incomplete*, on a stack that did not reach its thread's entry
+
+Samples with the same stack and labels are summed, so they have no times.
+
+# FILES OF OTHER TOOLS
+
+_FILE_ may also hold folded stacks or a pprof profile, gzipped or not. Its
+content tells which, so it may have any name or be a pipe. Neither format counts
+losses or incomplete stacks, and the header gives both as unknown. Neither has
+a time for each sample.
+
+## Folded files
+
+Each line is frames joined by *;*, outermost first, then spaces or tabs and a
+value. The endings *\_[k]*, *\_[j]* and *\_[i]* mark kernel, JIT and inlined
+frames. The file does not say whether the first frame is a thread's name, so it
+is a function unless *--comm-frame* is given. Nor does it give a unit: read
+sonde's own folded waits with *--sample-type microseconds*.
+
+Lines may end in LF, CRLF or CR. A byte order mark, empty lines, spaces around
+frames and lines that begin with *#* are skipped. Any other line must end in a
+number that is not negative, or the file is refused with that line's number.
+Only times may have fractions. _12.0_ is 12 samples, but _12.000_ and _12,000_
+are refused as ambiguous. So are UTF-16, and the two values a line of a
+differential flame graph. A first line that may be a title, a name that ends in
+a number and a comment that looks like a stack each get a warning.
+
+## pprof files
+
+The values are those of the file's default sample type, or else its last, as in
+pprof. Where the file also counts *samples*, CPU time is shown as in a
+recording: shares are of the time, and folded values are samples. With
+*--sample-type cpu* they are microseconds.
+
+The labels under *PPROF* are read, and so are *comm*, *thread_name* and *thread
+name*. Other labels, and the patterns of frames to drop, are ignored. The first
+32 comments are shown in the header. Negative values are refused.
+
+An address without a name is shown as _module_+0x_OFFSET_, by its offset in the
+file. *--debug-dir* names it only in sonde's own pprof files; for others, run
+*pprof -proto* _BINARY FILE_ first.
+
 # LINES AND INLINED FUNCTIONS
 
 *sonde record* stores the file, line and inlined functions of each sampled
@@ -446,6 +520,11 @@ have inlined frames may hold 536 million frames in all.
 A record may be 1 MB long. Names are cut at 4,096 bytes, and a C++ name that
 would be longer stays mangled. Memory grows in step with the recording's size.
 
+A folded line may be 16 MiB long, and an imported stack 65,535 frames deep. A
+pprof file may hold 512 MiB unpacked and 64 sample types, and take 32 times its
+size, up to 4 GiB, to decode. Past its first 16 MiB, a gzip file may unpack to
+300 times its size. Values may add up to 2^63 - 1. Input past these is refused.
+
 # EXIT STATUS
 
 0, 1 for a failure, or 2 for bad usage.
@@ -458,6 +537,8 @@ sonde report --no-children -g callee --percent-limit 2
 sonde report --sort tid,dso --time 10%/3
 sonde report --focus '^malloc$' --ignore '^test_' -o malloc.svg
 sonde report -i before.data -o before.folded
+sonde report -o cpu.pb.gz && go tool pprof -top cpu.pb.gz
+sonde report --sample-type alloc_space heap.pb.gz
 sonde report --debug-dir build/ --no-children --sort srcline
 ```
 

@@ -61,7 +61,7 @@ of its module. A stack that did not reach its thread's entry ends in the frame
 *--full-source-path*
 	Show the directories in *srcline*.
 
-*--inline*, *--no-inline*, *--debug-dir* _DIR_, *--debuginfod*
+*--inline*, *--no-inline*, *--debug-dir* _DIR_, *--debuginfod*, *--sample-type* _TYPE_, *--comm-frame*
 	As in *sonde-report*(1).
 
 *-c*, *--comms*, *-d*, *--dsos*, *-S*, *--symbols*, *-U*, *--hide-unresolved*

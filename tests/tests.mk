@@ -27,7 +27,10 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 $(BUILD)/sanitized/%.o: %.c
 	$(call step,CC) $(CC) $(USER_FLAGS) -Ibpf $(SANITIZE) -MMD -MP -c -o $@ $<
 
-$(BUILD)/sanitized/libsonde.a: $(UNIT_LIBRARY) $(EMBEDDED_OBJECTS)
+$(BUILD)/sanitized/$(notdir $(PPROF)).o: $(PPROF).c
+	$(call step,CC) $(CC) $(SANITIZE) -c -o $@ $<
+
+$(BUILD)/sanitized/libsonde.a: $(UNIT_LIBRARY) $(BUILD)/sanitized/$(notdir $(PPROF)).o
 	$(call step,AR) rm -f $@ && $(AR) rcs $@ $^
 
 ROW_COVERAGE := $(BUILD)/tests/coverage/unfilled_rows

@@ -45,7 +45,7 @@ def jit(name):
 
 def label(name):
     """Such as "[blocked]", which ends the stack of a wait."""
-    return Frame(name, Module("[sonde]", LABEL))
+    return Frame(name, Module("[state]", LABEL))
 
 
 def _bytes(text):

@@ -171,7 +171,7 @@ def test_a_cut_recording_reports_what_it_holds_and_says_so(example):
     (header(version=3), "format version 3"),
     (header(content=2), "syscall trace"),
     (header()[:20], "cut short"),
-    (b"main;spin 7\n", "not a sonde recording"),
+    (b"Dear reader,\n", "not a sonde recording"),
 ])
 def test_another_kind_of_file_is_named(contents, phrase):
     Path("some.data").write_bytes(contents)

@@ -6,8 +6,12 @@
 #include "base/array.h"
 
 struct interner {
-    struct intern_entry *entries;
+    struct intern_slot *slots;
+    size_t slot_count; /* a power of 2 */
     ARRAY(struct intern_entry *) by_id;
+    ARRAY(char *) chunks;
+    char *room; /* what is left of the last chunk */
+    size_t room_size;
 };
 
 /* The bytes are new if their id is what intern_count() was before the call. */

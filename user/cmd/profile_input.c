@@ -8,7 +8,6 @@
 #include "cmd/options.h"
 #include "elf/debuginfod.h"
 #include "profile/debug_names.h"
-#include "profile/load.h"
 #include "record/format.h"
 
 enum {
@@ -16,6 +15,8 @@ enum {
     OPTION_NO_INLINE,
     OPTION_DEBUG_DIR,
     OPTION_DEBUGINFOD,
+    OPTION_SAMPLE_TYPE,
+    OPTION_COMM_FRAME,
 };
 
 static const struct argp_option reading_flags[] = {
@@ -24,6 +25,10 @@ static const struct argp_option reading_flags[] = {
     {"debug-dir", OPTION_DEBUG_DIR, "DIR",
      .doc = "Add names and lines from the debug files or unstripped binaries here; repeatable"},
     {"debuginfod", OPTION_DEBUGINFOD, .doc = "Add them from the servers in DEBUGINFOD_URLS"},
+    {"sample-type", OPTION_SAMPLE_TYPE, "TYPE",
+     .doc = "Which values of a pprof file to use, or the unit of those in a folded file"},
+    {"comm-frame", OPTION_COMM_FRAME,
+     .doc = "Each stack in a folded file begins with its thread's name"},
     {},
 };
 
@@ -59,6 +64,12 @@ static error_t parse_reading_flag(int key, char *value, struct argp_state *state
         return 0;
     case OPTION_DEBUG_DIR:
         return add_debug_directory(input, value);
+    case OPTION_SAMPLE_TYPE:
+        input->import.sample_type = value;
+        return 0;
+    case OPTION_COMM_FRAME:
+        input->import.has_comm_frame = true;
+        return 0;
     case OPTION_DEBUGINFOD:
         input->debuginfod = true;
         return 0;
@@ -106,7 +117,7 @@ int profile_input_load_path(const struct profile_input *input, const char *path,
     };
     int error = search.debuginfod ? debuginfod_enable() : 0;
 
-    error = error ?: profile_read(profile, path);
+    error = error ?: profile_read_as(profile, path, &input->import);
     if (!error && (search.directory_count || search.debuginfod))
         error = profile_add_debug_names(profile, &search);
     error = error ?: profile_finish(profile, !input->without_inlined);

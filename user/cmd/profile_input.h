@@ -4,12 +4,14 @@
 #include <argp.h>
 
 #include "profile/filter.h"
+#include "profile/load.h"
 
 /* All zeroes is the default of every flag. */
 struct profile_input {
     const char *path; /* NULL for the default recording */
     bool without_inlined;
     bool debuginfod;
+    struct import_options import;
     ARRAY(const char *) debug_directories;
     struct profile_filter filter;
 };

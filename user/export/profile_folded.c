@@ -5,15 +5,40 @@
 #include "base/text.h"
 
 #define INCOMPLETE "[incomplete]"
+#define KEY_BITS 128
+#define PREFETCH_DISTANCE 8
 
-/* A line is a run of ids in `names`. Stacks that differ only in their addresses share one. */
+/*
+ * A sample's line is a run of names. Lines are sorted a few names at a time, by keys made of the
+ * names' ranks, since to compare whole stacks would wait for memory at every step.
+ */
+struct line {
+    unsigned __int128 key;
+    uint32_t sample;
+    uint32_t comm;
+    bool repeats_previous;
+} __attribute__((packed, aligned(8)));
+
+/* Lines whose first `depth` names are the same. */
+struct tie {
+    size_t first, count, depth;
+};
+
+struct name {
+    const char *text;
+    size_t length;
+};
+
+/* A name is first known by its id in `texts`, and then by its rank in the alphabet, from 1. */
 struct folding {
     const struct profile *profile;
-    struct interner names;
-    uint32_t *function_names;
-    struct interner lines;
-    ARRAY(uint64_t) counts; /* for each line */
-    ARRAY(uint32_t) line;
+    struct interner texts;
+    struct name *names; /* by rank */
+    uint32_t *frame_names;
+    uint32_t incomplete;
+    unsigned rank_bits;
+    struct line *lines;
+    ARRAY(struct tie) ties;
     struct strbuf scratch;
 };
 
@@ -33,53 +58,154 @@ static uint32_t add_name(struct folding *folding, const char *name)
     char *space = strrchr(text->data, ' ');
     if (space && !space[1 + strspn(space + 1, "0123456789.")])
         *space = '_';
-    return intern(&folding->names, text->data, text->length);
+    return intern(&folding->texts, text->data, text->length);
 }
 
-/* The ending is the one by which flame graph tools know an inlined frame. */
-static uint32_t add_function(struct folding *folding, const struct profile_function *function)
+/* Flame graph tools know a frame's kind by these. A folded file gets back those that it had. */
+static const char *ending_of(const struct profile *profile, const struct profile_function *function)
 {
-    AUTO_FREE char *name = alloc_printf("%s%s", function->name, function->is_inlined ? "_[i]" : "");
+    const char *format = profile->totals.imported_from;
 
-    return add_name(folding, name);
+    if (function->is_inlined)
+        return "_[i]";
+    if (!format || strcmp(format, "folded") != 0)
+        return "";
+    return function->module.kind == FRAME_KERNEL ? "_[k]"
+           : function->module.kind == FRAME_JIT  ? "_[j]"
+                                                 : "";
 }
 
-static void add_sample(struct folding *folding, const struct profile_sample *sample)
+static void add_names(struct folding *folding)
 {
-    struct profile_stack stack = profile_stack(folding->profile, sample->stack);
+    const struct profile *profile = folding->profile;
+    AUTO_FREE uint32_t *function_names =
+        alloc_resize(NULL, profile->functions.count, sizeof(uint32_t));
+    const char *comm = NULL;
+    uint32_t comm_name = 0;
 
-    folding->line.count = 0;
-    ARRAY_PUSH(&folding->line, add_name(folding, sample->comm));
+    for (size_t i = 0; i < profile->functions.count; i++) {
+        const struct profile_function *function = &profile->functions.items[i];
+        AUTO_FREE char *name = alloc_printf("%s%s", function->name, ending_of(profile, function));
+
+        function_names[i] = add_name(folding, name);
+    }
+    for (size_t i = 0; i < profile->frames.count; i++)
+        folding->frame_names[i] = function_names[profile->frames.items[i].function];
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        if (profile->samples.items[i].comm != comm) {
+            comm = profile->samples.items[i].comm;
+            comm_name = add_name(folding, comm);
+        }
+        folding->lines[i] = (struct line){.sample = i, .comm = comm_name};
+    }
+    folding->incomplete = add_name(folding, INCOMPLETE);
+}
+
+static int alphabetically(const void *left, const void *right, void *texts)
+{
+    return strcmp(intern_bytes(texts, *(const uint32_t *)left),
+                  intern_bytes(texts, *(const uint32_t *)right));
+}
+
+static void rank_names(struct folding *folding)
+{
+    size_t count = intern_count(&folding->texts);
+    AUTO_FREE uint32_t *order = alloc_resize(NULL, count, sizeof(*order));
+    AUTO_FREE uint32_t *ranks = alloc_resize(NULL, count, sizeof(*ranks));
+
+    for (size_t i = 0; i < count; i++)
+        order[i] = i;
+    qsort_r(order, count, sizeof(*order), alphabetically, &folding->texts);
+    folding->names = alloc_zeroed(count + 1, sizeof(*folding->names));
+    for (size_t i = 0; i < count; i++) {
+        ranks[order[i]] = i + 1;
+        folding->names[i + 1] = (struct name){intern_bytes(&folding->texts, order[i]),
+                                              intern_size(&folding->texts, order[i])};
+    }
+    for (size_t i = 0; i < folding->profile->frames.count; i++)
+        folding->frame_names[i] = ranks[folding->frame_names[i]];
+    for (size_t i = 0; i < folding->profile->samples.count; i++)
+        folding->lines[i].comm = ranks[folding->lines[i].comm];
+    folding->incomplete = ranks[folding->incomplete];
+    folding->rank_bits = 64 - __builtin_clzll(count);
+}
+
+/* The names of one line. */
+struct path {
+    uint32_t prefix[2];
+    size_t prefix_count;
+    struct profile_stack stack;
+};
+
+static struct path path_of(const struct folding *folding, const struct line *line)
+{
+    const struct profile_sample *sample = &folding->profile->samples.items[line->sample];
+    struct path path = {.stack = profile_stack(folding->profile, sample->stack)};
+
+    if (!folding->profile->totals.unknown.comms)
+        path.prefix[path.prefix_count++] = line->comm;
     if (sample->end != STACK_COMPLETE)
-        ARRAY_PUSH(&folding->line, intern(&folding->names, INCOMPLETE, strlen(INCOMPLETE)));
-    for (size_t i = stack.depth; i-- > 0;)
-        ARRAY_PUSH(&folding->line,
-                   folding->function_names[profile_function_at(folding->profile, stack, i)]);
-
-    uint32_t line = intern(&folding->lines, folding->line.items,
-                           folding->line.count * sizeof(*folding->line.items));
-    if (line == folding->counts.count)
-        ARRAY_PUSH(&folding->counts, 0);
-    folding->counts.items[line] += profile_value(folding->profile, sample);
+        path.prefix[path.prefix_count++] = folding->incomplete;
+    return path;
 }
 
-static size_t names_of(const struct folding *folding, uint32_t line, const uint32_t **names)
+/* 0 past the leaf. */
+static uint32_t rank_at(const struct folding *folding, const struct path *path, size_t depth)
 {
-    *names = intern_bytes(&folding->lines, line);
-    return intern_size(&folding->lines, line) / sizeof(**names);
+    if (depth < path->prefix_count)
+        return path->prefix[depth];
+    depth -= path->prefix_count;
+    return depth < path->stack.depth
+               ? folding->frame_names[path->stack.frames[path->stack.depth - 1 - depth]]
+               : 0;
 }
 
-static int alphabetically(const void *left, const void *right, void *context)
+/* Sorted lines lie all over memory. Each step of the way to one's frames is asked for in turn. */
+static void prefetch_after(const struct folding *folding, size_t index)
 {
-    const struct folding *folding = context;
-    const uint32_t *a, *b;
-    size_t a_count = names_of(folding, *(const uint32_t *)left, &a);
-    size_t b_count = names_of(folding, *(const uint32_t *)right, &b);
+    const struct profile *profile = folding->profile;
+    const struct profile_sample *samples = profile->samples.items;
+    const struct line *line = &folding->lines[index];
 
-    for (size_t i = 0; i < a_count && i < b_count; i++)
-        if (a[i] != b[i])
-            return strcmp(intern_bytes(&folding->names, a[i]), intern_bytes(&folding->names, b[i]));
-    return COMPARE(a_count, b_count);
+    if (index + 3 * PREFETCH_DISTANCE >= profile->samples.count)
+        return;
+    __builtin_prefetch(&samples[line[3 * PREFETCH_DISTANCE].sample].stack);
+    __builtin_prefetch(&profile->stacks.items[samples[line[2 * PREFETCH_DISTANCE].sample].stack]);
+
+    struct profile_stack stack = path_of(folding, &line[PREFETCH_DISTANCE]).stack;
+    __builtin_prefetch(stack.frames);
+    __builtin_prefetch(stack.frames + stack.depth / 2);
+    __builtin_prefetch(stack.frames + stack.depth - 1);
+}
+
+static int by_key(const void *left, const void *right)
+{
+    return COMPARE(((const struct line *)left)->key, ((const struct line *)right)->key);
+}
+
+static void break_tie(struct folding *folding, struct tie tie)
+{
+    struct line *lines = folding->lines + tie.first;
+    size_t next_depth = tie.depth + KEY_BITS / folding->rank_bits;
+
+    for (size_t i = 0; i < tie.count; i++) {
+        struct path path = path_of(folding, &lines[i]);
+        unsigned __int128 key = 0;
+
+        prefetch_after(folding, tie.first + i);
+        for (size_t depth = tie.depth; depth < next_depth; depth++)
+            key = key << folding->rank_bits | rank_at(folding, &path, depth);
+        lines[i].key = key;
+    }
+    qsort(lines, tie.count, sizeof(*lines), by_key);
+    for (size_t first = 0, end; first < tie.count; first = end) {
+        bool goes_on = lines[first].key & ((1ULL << folding->rank_bits) - 1);
+
+        for (end = first + 1; end < tie.count && lines[end].key == lines[first].key; end++)
+            lines[end].repeats_previous = !goes_on;
+        if (goes_on && end - first > 1)
+            ARRAY_PUSH(&folding->ties, {tie.first + first, end - first, next_depth});
+    }
 }
 
 /* Time is in microseconds, as flame graph tools expect. */
@@ -88,45 +214,50 @@ static uint64_t shown_value(const struct profile *profile, uint64_t value)
     return profile->totals.unit == UNIT_NANOSECONDS ? (value + 500) / 1000 : value;
 }
 
-static int write_line(const struct folding *folding, uint32_t line, struct strbuf *out,
-                      struct output *output)
+static int write_line(const struct folding *folding, const struct line *line, uint64_t value,
+                      struct strbuf *out, struct output *output)
 {
-    const uint32_t *names;
-    size_t count = names_of(folding, line, &names);
+    struct path path = path_of(folding, line);
+    size_t count = path.prefix_count + path.stack.depth;
     int error = 0;
 
     for (size_t i = 0; !error && i < count; i++) {
-        strbuf_add_string(out, intern_bytes(&folding->names, names[i]));
+        struct name name = folding->names[rank_at(folding, &path, i)];
+
+        strbuf_add(out, name.text, name.length);
         strbuf_add_char(out, i + 1 < count ? ';' : ' ');
         error = profile_drain_if_large(output, out);
     }
-    strbuf_add_unsigned(out, shown_value(folding->profile, folding->counts.items[line]));
+    strbuf_add_unsigned(out, shown_value(folding->profile, value));
     strbuf_add_char(out, '\n');
     return error;
 }
 
-static int write_lines(struct folding *folding, struct output *output)
+static int write_lines(const struct folding *folding, struct output *output)
 {
-    size_t count = folding->counts.count;
-    AUTO_FREE uint32_t *order = alloc_resize(NULL, count, sizeof(*order));
+    const struct profile *profile = folding->profile;
     CLEANUP(strbuf_free) struct strbuf out = {};
+    uint64_t value = 0;
     int error = 0;
 
-    for (size_t i = 0; i < count; i++)
-        order[i] = i;
-    qsort_r(order, count, sizeof(*order), alphabetically, folding);
-    for (size_t i = 0; !error && i < count; i++)
-        error = write_line(folding, order[i], &out, output);
+    for (size_t i = 0; !error && i < profile->samples.count; i++) {
+        const struct line *line = &folding->lines[i];
+
+        prefetch_after(folding, i);
+        value += profile_value(profile, &profile->samples.items[line->sample]);
+        if (i + 1 == profile->samples.count || !line[1].repeats_previous)
+            error = write_line(folding, line, TAKE_LEAVING(value, 0), &out, output);
+    }
     return error ?: output_drain(output, &out);
 }
 
 static void folding_free(struct folding *folding)
 {
-    intern_free(&folding->names);
-    intern_free(&folding->lines);
-    free(folding->function_names);
-    ARRAY_FREE(&folding->counts);
-    ARRAY_FREE(&folding->line);
+    intern_free(&folding->texts);
+    free(folding->names);
+    free(folding->frame_names);
+    free(folding->lines);
+    ARRAY_FREE(&folding->ties);
     strbuf_free(&folding->scratch);
 }
 
@@ -135,10 +266,12 @@ int profile_write_folded(const struct profile *profile, const struct profile_lay
 {
     CLEANUP(folding_free) struct folding folding = {profile};
 
-    folding.function_names = alloc_resize(NULL, profile->functions.count, sizeof(uint32_t));
-    for (size_t i = 0; i < profile->functions.count; i++)
-        folding.function_names[i] = add_function(&folding, &profile->functions.items[i]);
-    ARRAY_FOREACH (sample, &profile->samples)
-        add_sample(&folding, sample);
+    folding.frame_names = alloc_resize(NULL, profile->frames.count, sizeof(uint32_t));
+    folding.lines = alloc_resize(NULL, profile->samples.count, sizeof(*folding.lines));
+    add_names(&folding);
+    rank_names(&folding);
+    ARRAY_PUSH(&folding.ties, {0, profile->samples.count});
+    while (folding.ties.count)
+        break_tie(&folding, folding.ties.items[--folding.ties.count]);
     return write_lines(&folding, output);
 }

@@ -8,7 +8,7 @@ static const struct profile_format formats[] = {
     {"folded", ".folded", profile_write_folded},
     {"svg", ".svg", profile_write_svg},
     {"html", ".html", profile_write_html},
-    {"pprof", ".pb.gz"},
+    {"pprof", ".pb.gz", profile_write_pprof},
     {"callgrind", NULL, profile_write_callgrind},
     {"trace", NULL, profile_write_trace, .check = profile_check_timeline},
 };

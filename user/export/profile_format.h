@@ -29,6 +29,8 @@ int profile_write_json(const struct profile *profile, const struct profile_layou
                        struct output *output);
 int profile_write_html(const struct profile *profile, const struct profile_layout *layout,
                        struct output *output);
+int profile_write_pprof(const struct profile *profile, const struct profile_layout *layout,
+                        struct output *output);
 int profile_write_folded(const struct profile *profile, const struct profile_layout *layout,
                          struct output *output);
 int profile_write_callgrind(const struct profile *profile, const struct profile_layout *layout,

@@ -165,6 +165,7 @@ void profile_free(struct profile *profile)
     ARRAY_FREE(&profile->frames);
     ARRAY_FREE(&profile->samples);
     ARRAY_FREE(&profile->slices);
+    ARRAY_FREE(&profile->comments);
     ARRAY_FREE(&profile->modules);
     ARRAY_FREE(&profile->symbols);
     ARRAY_FREE(&profile->stacks);

@@ -92,6 +92,8 @@ struct profile {
     ARRAY(struct profile_sample) samples;
     ARRAY(struct profile_slice) slices;
     ARRAY(struct profile_stack) stacks;
+    ARRAY(const char *) comments;       /* of an imported file */
+    struct profile_slice imported_span; /* on the wall clock, or zeroes */
 
     /* What the records defined, by their numbers. */
     ARRAY(struct profile_module) modules;

@@ -89,16 +89,23 @@ void profile_totals_add(struct profile_totals *totals, const struct record_heade
     }
 }
 
-void profile_describe_times(const struct profile_totals *totals, struct strbuf *out)
+const char *run_state_name(enum run_state state)
 {
     static const char *const names[RUN_STATE_COUNT] = {"running", "runnable", "blocked"};
+
+    return names[state];
+}
+
+void profile_describe_times(const struct profile_totals *totals, struct strbuf *out)
+{
     const char *separator = "";
 
     for (size_t state = 0; state < RUN_STATE_COUNT; state++) {
         if (!(totals->states >> state & 1))
             continue;
         strbuf_printf(out, "%s%.3f s %s", separator,
-                      (double)totals->weight_by_state[state] / NS_PER_SECOND, names[state]);
+                      (double)totals->weight_by_state[state] / NS_PER_SECOND,
+                      run_state_name(state));
         separator = ", ";
     }
 }

@@ -52,6 +52,7 @@ struct profile_totals {
     uint64_t realtime_offset_ns; /* from a record's time to the wall clock; 0 if it is not known */
 
     const char *imported_from; /* "folded" or "pprof"; NULL for a recording */
+    bool assumes_samples;      /* neither the file nor the user gave a unit */
     struct profile_unknowns unknown;
 };
 
@@ -62,6 +63,8 @@ struct stack_end_words {
 
 /* Takes any record. */
 void profile_totals_add(struct profile_totals *totals, const struct record_header *record);
+
+const char *run_state_name(enum run_state state);
 
 /* Of a profile in nanoseconds, as in "0.250 s running, 1.000 s blocked". */
 void profile_describe_times(const struct profile_totals *totals, struct strbuf *out);

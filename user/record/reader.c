@@ -42,14 +42,20 @@ static int refuse_content(const struct recording_reader *reader)
     }
 }
 
-static int read_header(struct recording_reader *reader)
+bool recording_is_judged_by_header(const void *bytes, size_t size)
 {
-    struct recording_header *header = &reader->header;
-    const char *path = reader->path;
-    size_t size = fread(header, 1, sizeof(*header), reader->file);
+    size_t compared = LESSER(size, strlen(RECORDING_MAGIC));
 
-    if (ferror(reader->file))
-        return cannot_read(path);
+    return memcmp(bytes, RECORDING_MAGIC, compared) == 0 ||
+           memcmp(bytes, PERF_MAGIC, compared) == 0;
+}
+
+int recording_check_header(const struct recording_reader *reader, size_t size,
+                           enum recording_content content)
+{
+    const struct recording_header *header = &reader->header;
+    const char *path = reader->path;
+
     if (size == 0)
         return log_error(ENODATA, "%s is empty; record again", path);
     if (memcmp(header->magic, PERF_MAGIC, sizeof(header->magic)) == 0)
@@ -64,7 +70,7 @@ static int read_header(struct recording_reader *reader)
                          path, header->version, RECORDING_VERSION);
     if (header->version == 0 || header->architecture[sizeof(header->architecture) - 1])
         return log_error(EBADMSG, "%s has a damaged header; record again", path);
-    return 0;
+    return header->content == content ? 0 : refuse_content(reader);
 }
 
 int recording_open(struct recording_reader *reader, const char *path,
@@ -77,9 +83,9 @@ int recording_open(struct recording_reader *reader, const char *path,
     if (!reader->file)
         return cannot_read(path);
 
-    int error = read_header(reader);
-    if (!error && reader->header.content != content)
-        error = refuse_content(reader);
+    size_t size = fread(&reader->header, 1, sizeof(reader->header), reader->file);
+    int error = ferror(reader->file) ? cannot_read(reader->path)
+                                     : recording_check_header(reader, size, content);
     if (error)
         recording_close(reader);
     return error;

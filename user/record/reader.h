@@ -27,6 +27,13 @@ int recording_open(struct recording_reader *reader, const char *path,
 /* Looks without consuming anything, so it is false of a pipe. */
 bool recording_holds(const char *path, enum recording_content content);
 
+/* Whether a file that starts so is a recording, or else empty or a perf.data. */
+bool recording_is_judged_by_header(const void *bytes, size_t size);
+
+/* For a caller that has opened the file and read `size` bytes into the header itself. Logs. */
+int recording_check_header(const struct recording_reader *reader, size_t size,
+                           enum recording_content content);
+
 /*
  * Drives the sink as a run would: start, each record, finish. A recording that is cut or damaged
  * is no failure: the sink gets all that comes before the fault, and a warning is logged. Logs.

@@ -37,12 +37,17 @@ static void add_gap(struct profile_header *header)
     ARRAY_PUSH(&header->lines, {alloc_string("")});
 }
 
-static void add_origin(struct profile_header *header, const struct profile_totals *totals)
+static void add_origin(struct profile_header *header, const struct profile *profile)
 {
+    const struct profile_totals *totals = &profile->totals;
     const struct profile_origin *origin = &totals->origin;
 
     if (totals->imported_from)
         add_line(header, "Read from a %s file", totals->imported_from);
+    if (totals->assumes_samples)
+        add_line(header, "Its values are taken for samples; --sample-type gives another unit");
+    ARRAY_FOREACH (comment, &profile->comments)
+        add_line(header, "  It says: %s", *comment);
     if (origin->cpus) {
         add_line(header, "Recorded by: %s", origin->command);
         add_line(header, "Host: %s, Linux %s, %" PRIu64 " CPU%s", origin->host, origin->kernel,
@@ -247,7 +252,7 @@ void profile_header_build(struct profile_header *header, const struct profile *p
     const struct profile_totals *totals = &profile->totals;
     struct runtime_remedies remedies = runtimes_remedies(&profile->runtimes);
 
-    add_origin(header, totals);
+    add_origin(header, profile);
     add_losses(header, profile);
     add_amounts(header, totals);
     add_coverage(header, profile);
