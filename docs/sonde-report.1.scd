@@ -376,6 +376,10 @@ samples or their weight. Self and inclusive costs are the table's *Self* and
 - An inlined function ends in *(inlined)*. The second of two functions with one
   name and one file ends in *#*_N_.
 
+With *--inclusive=yes*, callgrind_annotate lists a function twice if its source is
+under the current directory and it is called from another file. The row with the
+whole path is then the right one; run it from elsewhere to see only that.
+
 The tests read it with callgrind_annotate. KCachegrind has not been run on it.
 
 # CHROME TRACES

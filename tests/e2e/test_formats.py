@@ -187,6 +187,8 @@ def test_profiles_that_are_empty_or_have_no_stacks():
     assert sonde("script").stdout == ""
     assert json.loads(report("trace"))["traceEvents"] == []
     assert "summary: 0 0" in report("callgrind")
+    Recording(unit=NANOSECONDS).write()
+    assert "one for every" not in sonde("script").stderr
     Recording(stacks=False).add([Frame("f", start=16, address=17)]).write()
     assert sonde("script").stdout == ("             app   100   100.000000:    1000000 cpu-clock: "
                                       "               11 f+0x1 (/usr/bin/app)\n")

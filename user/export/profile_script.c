@@ -206,6 +206,8 @@ static void add_notes(struct script *script, const struct sample_series *series)
 {
     const struct profile *profile = script->profile;
 
+    if (!series->samples.count)
+        return;
     if (!profile->totals.has_timeline && shows(script, SCRIPT_TIME))
         add_note(script, profile->slices.count
                              ? "the times are those of the slices, with each thread's samples "
