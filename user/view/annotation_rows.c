@@ -176,7 +176,7 @@ static void add_bare_site(struct annotation_draft *draft, const struct annotated
         annotation->rows.count ? &annotation->rows.items[annotation->rows.count - 1] : NULL;
     const char *text = "(no instruction is known here)";
 
-    if (last && last->kind == ANNOTATION_INSTRUCTION && last->is_stand_in &&
+    if (annotation->rows.count && last->kind == ANNOTATION_INSTRUCTION && last->is_stand_in &&
         last->address == site->address) {
         add_costs(&last->costs, &site->costs);
         return;
