@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import unicodedata
+from pathlib import Path
 
 import pytest
 
@@ -215,6 +216,16 @@ def test_other_kinds_of_profile(term):
         assert wanted in browse(term, recording)
         term.type(everything + "q")
         assert term.wait_for_shell() == 0
+
+
+def test_claims_nothing_that_an_imported_file_does_not_say(term):
+    Path("other.folded").write_text("main;parse 5\nmain;reply 3\n")
+    term.start(SONDE, "report", "other.folded")
+    screen = term.wait_for("q quit")
+    assert "losses unknown" in screen and "complete stacks" not in screen
+    assert "Command" not in screen and "Shared Object" not in screen
+    term.keys("r", "Enter", "p")
+    term.wait_for(r"(?s)62\.50% parse.*does not tell processes")
 
 
 def selected(screen):
