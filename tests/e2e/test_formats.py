@@ -194,6 +194,17 @@ def test_profiles_that_are_empty_or_have_no_stacks():
                                       "               11 f+0x1 (/usr/bin/app)\n")
 
 
+def test_imported_profiles():
+    Path("in.folded").write_text("a;b 3\na;c 2\n")
+    report("callgrind", "-o", "out", "in.folded")
+    assert readers.callgrind_annotate("out", inclusive=True)["???:[unnamed] (thread)"][0] == 5
+    samples = readers.parse_script(sonde("script", "in.folded").stdout)
+    assert Counter(sample.stack for sample in samples) == {("a", "b"): 3, ("a", "c"): 2}
+    Recording().add(["main"]).write()
+    report("pprof", "-o", "in.pb.gz")
+    assert " main (/usr/bin/app)\n" in sonde("script", "in.pb.gz").stdout
+
+
 def test_trace_joins_samples_into_spans():
     recording = Recording("wall-clock", unit=NANOSECONDS, states=(RUNNING, BLOCKED), timeline=True)
     for at, leaf in [(0, "a"), (1, "a"), (2, "b"), (9, "a"), (20, "b")]:

@@ -130,6 +130,7 @@ OUTPUTS = [
     ("report FILE", "out.folded", read_folded),
     ("report FILE", "out.svg", read_svg),
     ("report FILE", "out.html", read_page),
+    ("report FILE", "out.pb.gz", read_pprof),
     ("report --format callgrind FILE", "out", read_callgrind),
     ("report --format trace FILE", "out", read_trace),
     ("script --header FILE", "out", read_script),

@@ -117,7 +117,7 @@ static void name_node(struct graph *graph, uint32_t id)
     strbuf_add(&key, file_of(node), strlen(file_of(node)) + 1);
 
     size_t name_start = key.length;
-    strbuf_add_string(&key, node->name);
+    strbuf_add_string(&key, *node->name ? node->name : "[unnamed]");
     if (id > profile->functions.count)
         strbuf_add_string(&key, " (thread)");
     else if (id < profile->functions.count && profile->functions.items[id].is_inlined)

@@ -106,8 +106,9 @@ static void add_offset(struct script *script, struct profile_stack stack, size_t
     const struct profile_symbol *symbol =
         place->symbol == NO_SYMBOL ? NULL : &profile->symbols.items[place->symbol];
 
-    /* Readers strip one offset, and a function with no name is known by another. */
-    if (symbol && symbol->address <= place->address && place->address)
+    /* An imported symbol has no address. Readers strip one offset, and a function with no name is
+     * known by another. */
+    if (symbol && symbol->address && symbol->address <= place->address)
         strbuf_printf(&script->frames, "+0x%" PRIx64, place->address - symbol->address);
     else if (strstr(function->name, "+0x"))
         strbuf_add_string(&script->frames, "+0x0");
