@@ -203,7 +203,7 @@ def test_hostile_text_stays_text():
     page = page_of(recording.write())
     assert set(page.functions()) == {*names, r"a\x1b[2J\x0a\xc3", "leaf"}
     assert page.text("#source .text") == names[0]
-    assert page.text("#source p") == "<b>.c: it has changed since the recording"
+    assert page.text("#source p").startswith("<b>.c: it is newer than the binary")
     assert page.run("return [window.ran, document.scripts.length, document.title]") == [
         None, 2, "</title> · sonde"]
 
@@ -217,7 +217,7 @@ def test_waits_and_a_timeline():
     assert page.click_frame(0.5, 2) == "main 4.00 ms, 100.00% · self 0 ns · blocked 3.00 ms · app"
     assert {"Blocked", "Share spent blocked"} <= set(page.texts("#legend li"))
     page.find("#tracks").send_keys(Keys.HOME)
-    assert page.text("#selected") == "1.00 ms, 25.00% of the profile"
+    assert page.text("#selected") == "1.00 ms, 25.00% of the profile · zoomed to 100.00%"
 
 
 def test_empty_cut_and_in_bytes():

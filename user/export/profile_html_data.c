@@ -133,9 +133,23 @@ static int by_file_and_line(const void *left, const void *right)
     return strcmp(a->file, b->file) ?: COMPARE(a->line, b->line);
 }
 
+static const char *note_about(const struct source_file *file, const struct page_model *model,
+                              const struct page_line *lines, size_t count)
+{
+    if (file->error)
+        return source_file_strerror(file->error);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t built_ns = model->functions.items[lines[i].function].built_ns;
+
+        if (built_ns && file->modified_ns > built_ns)
+            return "it is newer than the binary, so its lines may have moved";
+    }
+    return "";
+}
+
 /* The lines are one file's, in order. Only they and their neighbours go into the page. */
 static void add_file(struct strbuf *out, struct source_files *sources,
-                     const struct page_line *lines, size_t count)
+                     const struct page_model *model, const struct page_line *lines, size_t count)
 {
     const struct source_file *file = source_files_get(sources, lines->file);
     CLEANUP(strbuf_free) struct strbuf text = {};
@@ -143,7 +157,7 @@ static void add_file(struct strbuf *out, struct source_files *sources,
 
     strbuf_add_string(out, "{\"path\":");
     add_text(out, lines->file);
-    add_text_field(out, "note", file->error ? source_file_strerror(file->error) : "");
+    add_text_field(out, "note", note_about(file, model, lines, count));
     strbuf_add_string(out, ",\"text\":{");
     for (size_t i = 0; !file->error && i < count; i++) {
         uint64_t line = lines[i].line;
@@ -186,7 +200,7 @@ static void add_source(struct strbuf *out, const struct page_model *model)
     for (size_t first = 0, end = 0; first < sorted.count; first = end) {
         while (end < sorted.count && strcmp(sorted.items[end].file, sorted.items[first].file) == 0)
             end++;
-        add_file(out, &sources, sorted.items + first, end - first);
+        add_file(out, &sources, model, sorted.items + first, end - first);
     }
     close_with(out, "]");
     ARRAY_FREE(&sorted);

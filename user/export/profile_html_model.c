@@ -103,6 +103,8 @@ static void number_functions(struct building *building)
 {
     const struct profile *profile = building->profile;
     struct page_model *model = building->model;
+    uint64_t offset = profile->totals.realtime_offset_ns;
+    uint64_t recorded_ns = offset ? profile_time_span(profile).start + offset : 0;
     uint32_t number = 0;
 
     for (; number < profile->functions.count; number++) {
@@ -110,7 +112,8 @@ static void number_functions(struct building *building)
         uint32_t kind = kind_of(function) | (function->is_inlined ? PAGE_INLINED : 0);
 
         if (building->sums[number].last)
-            ARRAY_PUSH(&model->functions, {function->name, function->module.name, kind, number});
+            ARRAY_PUSH(&model->functions, {function->name, function->module.name, kind, number,
+                                           function->module.modified_ns ?: recorded_ns});
     }
     for (size_t i = 0; i < intern_count(&building->comms); i++, number++) {
         const char *const *comm = intern_bytes(&building->comms, i);

@@ -21,6 +21,7 @@ struct page_function {
     const char *name, *module;
     uint32_t kind;
     uint32_t first_number; /* before the functions were sorted */
+    uint64_t built_ns;     /* on the wall clock, at the latest; 0 if it is not known */
 };
 
 /* These three are keys, so they have no padding. */

@@ -3,7 +3,8 @@
 // Throws a SyntaxError for a bad regular expression.
 function functionsMatching(text, isRegex) {
   const pattern = new RegExp(isRegex ? text : text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i");
-  return Uint8Array.from(profile.names, (name, fn) => kindOf(fn) !== Kind.thread && pattern.test(name));
+  return Uint8Array.from(profile.names,
+                         (name, fn) => kindOf(fn) !== Kind.thread && pattern.test(name));
 }
 
 function search(selection) {

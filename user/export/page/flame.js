@@ -106,7 +106,8 @@ class FlameGraph {
     for (let x = 0; x < box.width; x++) {
       const low = tree.indexAt(zoom, origin + x * step);
       const high = Math.min(tree.indexAt(zoom, origin + (x + 0.999) * step) + 1, zoom.high);
-      if (tree.matched({low, high}) > 0) painter.underline(painter.colours.match, {...box, x, width: 1}, 1);
+      if (tree.matched({low, high}) > 0)
+        painter.underline(painter.colours.match, {...box, x, width: 1}, 1);
     }
   }
 

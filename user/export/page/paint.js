@@ -73,10 +73,11 @@ class Painter {
 
   // `isMatch` is undefined without a search. With one, the frames that do not match fade.
   frame(box, {kind, inlined, shade = 0.5, isMatch, blockedShare}) {
-    const {context, isDark} = this, {hue, spread = 0, saturation} = isMatch ? MATCH_LOOK : LOOKS[kind];
+    const {context, isDark} = this;
+    const {hue, spread = 0, saturation} = isMatch ? MATCH_LOOK : LOOKS[kind];
     const fade = (inlined ? 11 : 0) + (isMatch === false ? 9 : 0);
-    const tint = `${hue + spread * shade} ${saturation * (isDark ? 0.72 : 1) *
-                                            (isMatch === false ? 0.35 : 1)}%`;
+    const strength = (isDark ? 0.72 : 1) * (isMatch === false ? 0.35 : 1);
+    const tint = `${hue + spread * (isDark ? shade * 0.7 : shade)} ${saturation * strength}%`;
     this.fill(`hsl(${tint} ${isDark ? 35 - fade * 0.8 : 72 + fade}%)`, box);
     if (box.width < 3) return;
     if (LOOKS[kind].strokes) this.fill(this.pattern(kind), box);
@@ -103,7 +104,7 @@ class Painter {
       shown = text.slice(0, length) + "…";
     }
     this.context.fillStyle = this.colours.text;
-    context.fillText(shown, box.x + 4, box.y + box.height / 2 + 0.5);
+    context.fillText(shown, box.x + 4, box.y + box.height / 2);
   }
 
   focus(box) {
@@ -127,7 +128,8 @@ function drawLegend() {
     .filter(kind => LOOKS[kind].legend && (present.has(kind) || present.has(kind | INLINED)))
     .map(kind => entry(LOOKS[kind].legend, painter => painter.frame(box, {kind})));
   if ([...present].some(kind => kind & INLINED))
-    entries.push(entry("Inlined", painter => painter.frame(box, {kind: Kind.native, inlined: true})));
+    entries.push(entry("Inlined",
+                       painter => painter.frame(box, {kind: Kind.native, inlined: true})));
   if (present.has(Kind.blocked))
     entries.push(entry("Share spent blocked",
                        painter => painter.frame(box, {kind: Kind.native, blockedShare: 0.6})));

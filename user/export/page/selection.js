@@ -58,7 +58,7 @@ class Selection {
   }
 }
 
-// Returns a function that runs `work` once the calls to it have paused, so that a drag stays smooth.
+// Returns a function that runs `work` once the calls to it have paused, to keep drags smooth.
 function whenSettled(work) {
   let timer;
   return () => {
