@@ -2,6 +2,7 @@
 
 const ROW = 18;
 const NARROWEST = 1.5;  // pixels
+const NARROWEST_LABELLED = 25;
 
 function stacksMatching(matches) {
   const {count, start, frames} = profile.stacks, matching = new Uint8Array(count);
@@ -16,6 +17,7 @@ class FlameGraph {
   #matching = null;
   #rows = [];  // of nodes; one without `fn` is a run of narrow ones
   #hovered = null;
+  #window;  // read once for each drawing, since the browser is slow to say
   #view = byId("flame");
   #canvas = byId("flame-canvas");
 
@@ -64,8 +66,8 @@ class FlameGraph {
   }
 
   #boxOf(node) {
-    const {tree, zoom} = this, full = this.#view.clientWidth;
-    const box = {x: 0, y: node.depth * ROW - this.#view.scrollTop, width: full, height: ROW - 1};
+    const {tree, zoom} = this, {full, top} = this.#window;
+    const box = {x: 0, y: node.depth * ROW - top, width: full, height: ROW - 1};
     if (node.depth <= zoom.depth) return box;
     const scale = full / tree.weight(zoom), origin = tree.sums[zoom.low];
     box.x = Math.round((tree.sums[node.low] - origin) * scale);
@@ -79,6 +81,7 @@ class FlameGraph {
     byId("flame-height").style.height = `${rowCount * ROW}px`;
     const height = Math.min(view.clientHeight, rowCount * ROW);
     const painter = new Painter(clearedContext(this.#canvas, view.clientWidth, height));
+    this.#window = {full: view.clientWidth, top: view.scrollTop};
     const first = Math.floor(view.scrollTop / ROW);
     for (const row of this.#rows.slice(first, first + height / ROW + 2))
       for (const node of row) this.#drawNode(painter, node);
@@ -91,12 +94,11 @@ class FlameGraph {
     const look = fn === NO_FUNCTION ? {kind: Kind.label} : {
       kind: kindOf(fn), inlined: isInlined(fn), shade: shadeOf(profile.names[fn]),
       isMatch: this.selection.matches ? this.selection.matches[fn] === 1 : undefined,
+      isAncestor: node.depth < this.zoom.depth,
       blockedShare: kindOf(fn) === Kind.blocked ? 0 : tree.blocked(node) / tree.weight(node),
     };
-    painter.context.globalAlpha = node.depth < this.zoom.depth ? 0.6 : 1;
     painter.frame(box, look);
-    painter.context.globalAlpha = 1;
-    painter.label(box, this.#nameOf(node), look);
+    if (box.width >= NARROWEST_LABELLED) painter.label(box, this.#nameOf(node), look);
     if (fn === NO_FUNCTION && this.#matching) this.#markMatches(painter, box);
   }
 

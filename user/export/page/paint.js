@@ -42,6 +42,7 @@ function shadeOf(name) {
 
 class Painter {
   #patterns = new Map();
+  #font = FONT;
 
   constructor(context) {
     this.context = context;
@@ -72,12 +73,13 @@ class Painter {
   }
 
   // `isMatch` is undefined without a search. With one, the frames that do not match fade.
-  frame(box, {kind, inlined, shade = 0.5, isMatch, blockedShare}) {
+  frame(box, {kind, inlined, shade = 0.5, isMatch, isAncestor, blockedShare}) {
     const {context, isDark} = this;
     const {hue, spread = 0, saturation} = isMatch ? MATCH_LOOK : LOOKS[kind];
-    const fade = (inlined ? 11 : 0) + (isMatch === false ? 9 : 0);
+    const fade = (inlined ? 11 : 0) + (isMatch === false || isAncestor ? 9 : 0);
     const strength = (isDark ? 0.72 : 1) * (isMatch === false ? 0.35 : 1);
-    const tint = `${hue + spread * (isDark ? shade * 0.7 : shade)} ${saturation * strength}%`;
+    const tint = `${hue + Math.round(spread * (isDark ? shade * 0.7 : shade))} ` +
+                 `${Math.round(saturation * strength)}%`;
     this.fill(`hsl(${tint} ${isDark ? 35 - fade * 0.8 : 72 + fade}%)`, box);
     if (box.width < 3) return;
     if (LOOKS[kind].strokes) this.fill(this.pattern(kind), box);
@@ -96,8 +98,8 @@ class Painter {
 
   label(box, text, {inlined, isMatch}) {
     const {context} = this, room = box.width - 7;
-    if (room < 18) return;
-    context.font = `${inlined ? "italic " : ""}${isMatch ? "bold " : ""}${FONT}`;
+    const font = `${inlined ? "italic " : ""}${isMatch ? "bold " : ""}${FONT}`;
+    if (font !== this.#font) context.font = this.#font = font;
     let shown = text.slice(0, room / 2), length = shown.length;
     for (let width; length > 1 && (width = context.measureText(shown).width) > room;) {
       length = Math.min(length - 1, Math.floor(length * room / width));
