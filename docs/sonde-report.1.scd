@@ -488,6 +488,51 @@ An address without a name is shown as _module_+0x_OFFSET_, by its offset in the
 file. *--debug-dir* names it only in sonde's own pprof files; for others, run
 *pprof -proto* _BINARY FILE_ first.
 
+# THE HTML PAGE
+
+*--format html* writes one file with its own data, script and style. Its content
+security policy forbids loading anything. It follows the browser's light or dark
+setting, and has been run only in Chromium.
+
+*The page embeds source lines*: those with samples and three either side, for the
+50 functions with lines that are hottest by self and the 50 by total. They are
+read when the page is written, and a file newer than its binary is marked. The
+page also holds the host's name, the command line and the source files' paths.
+Check that these may be shared before you share it.
+
+*Header*
+	Losses and warnings are always shown. The line under the title opens the
+	rest of the header.
+
+*Activity*
+	The rate of the profile's value over time, by state. Drag to select a range.
+	The steps are the recording's slices. With *record --timeline* there are up to
+	400, and a wait is shared among those that it lasted through. A profile without
+	times has no strip.
+
+*Flame graph*
+	Callers are above their callees, in order of name. Click a frame to zoom, and
+	one above it to go back. *Inverted* puts the leaves on top. Kernel frames are
+	hatched, JIT frames dotted, inlined frames dashed, and _[blocked]_ and
+	_[runnable]_ striped. A line under a frame gives the share of it spent blocked.
+	Incomplete stacks hang from a cross-hatched _[incomplete]_.
+
+*Search*
+	Finds text in function names, in either case, or with *Regex* a JavaScript
+	regular expression. It gives the share of stacks that hold a match, marks them
+	under the top row, and narrows the table.
+
+*Functions*
+	Sort by any column. Choose a row or a frame for its callers, callees and source
+	lines. A stack counts once in each figure, however often it recurses.
+
+Every share is of the chosen threads and range of time, whatever the zoom.
+
+*Tab* moves between the parts, and */* goes to the search. In the strip, the arrows,
+*Home*, *End*, *Page Up* and *Page Down* select a step, and with *Shift* a range. In
+the flame graph, the arrows move and *Enter* zooms. *Esc* clears the range or the
+zoom. In the table, the arrows choose a function.
+
 # LINES AND INLINED FUNCTIONS
 
 *sonde record* stores the file, line and inlined functions of each sampled

@@ -208,16 +208,20 @@ def test_hostile_text_stays_text():
         None, 2, "</title> · sonde"]
 
 
-def test_waits_and_a_timeline():
+def test_a_wait_covers_the_time_that_it_lasted():
     recording = Recording("wall-clock", unit=recordings.NANOSECONDS, states=(0, 2), timeline=True)
-    recording.add(["main", "work"], weight=10**6, time=START)
-    recording.add(["main", label("[blocked]")], weight=3 * 10**6, state=BLOCKED,
+    recording.add(["main", "work"], weight=10**8, time=START)
+    recording.add(["main", label("[blocked]")], weight=3 * 10**8, state=BLOCKED,
                   time=START + SECOND // 2)
     page = page_of(recording.write())
-    assert page.click_frame(0.5, 2) == "main 4.00 ms, 100.00% · self 0 ns · blocked 3.00 ms · app"
+    assert page.click_frame(0.5, 2) == (
+        "main 400.00 ms, 100.00% · self 0 ns · blocked 300.00 ms · app")
     assert {"Blocked", "Share spent blocked"} <= set(page.texts("#legend li"))
     page.find("#tracks").send_keys(Keys.HOME)
-    assert page.text("#selected") == "1.00 ms, 25.00% of the profile · zoomed to 100.00%"
+    assert page.text("#selected") == "100.00 ms, 25.00% of the profile · zoomed to 100.00%"
+    page.press(Keys.END)
+    assert page.text("#range") == "0.750 s to 0.800 s"
+    assert page.text("#selected").startswith("50.00 ms, 12.50%")
 
 
 def test_empty_cut_and_in_bytes():

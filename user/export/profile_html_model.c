@@ -8,6 +8,8 @@
 #define FEWEST_BUCKETS 20
 #define MOST_BUCKETS 400
 #define SAMPLES_PER_BUCKET 4
+/* Enough for 20,000 threads that wait throughout. Later waits count where they began. */
+#define MOST_SPLITS (20000UL * MOST_BUCKETS)
 #define NO_PLACE UINT32_MAX
 
 struct function_sums {
@@ -25,6 +27,7 @@ struct building {
     uint32_t *numbers;
     uint32_t *places; /* for each frame, once it is needed */
     ARRAY(uint32_t) stack;
+    size_t splits;
 };
 
 static void sum_functions(struct building *building)
@@ -201,12 +204,22 @@ static void add_slice_edges(struct page_model *model, const struct profile *prof
         ARRAY_PUSH(&model->edges, GREATER(span.end, last + length));
 }
 
+/* It began at its time, and lasted for its weight. */
+static bool is_timed_wait(const struct profile *profile, const struct profile_sample *sample)
+{
+    return profile->totals.has_timeline && profile->totals.unit == UNIT_NANOSECONDS &&
+           sample->state != STATE_RUNNING;
+}
+
 static void divide_time(struct page_model *model, const struct profile *profile)
 {
     struct time_range span = profile_time_span(profile);
 
     if (!span.end || profile->totals.unknown.times)
         return;
+    ARRAY_FOREACH (sample, &profile->samples)
+        if (is_timed_wait(profile, sample) && sample->weight)
+            span.end = GREATER(span.end, sample->time + sample->weight - 1);
     ARRAY_PUSH(&model->edges, span.start);
     if (profile->totals.has_timeline)
         add_even_edges(model, span, profile->samples.count);
@@ -226,21 +239,42 @@ static uint32_t bucket_at(const struct page_model *model, uint64_t time)
     return low;
 }
 
+static void add_value(struct page_model *model, const struct page_sample *key, uint64_t value)
+{
+    uint32_t number = intern(&model->samples, key, sizeof(*key));
+
+    if (number == model->values.count)
+        ARRAY_PUSH(&model->values, 0);
+    model->values.items[number] += value;
+}
+
+/* A wait is shared among the buckets that it lasted through. */
 static void add_sample(struct building *building, const struct profile_sample *sample)
 {
     struct page_model *model = building->model;
     struct page_thread thread = {sample->comm, sample->pid, sample->tid};
+    uint64_t time = profile_sample_time(building->profile, sample).start;
+    uint64_t value = profile_value(building->profile, sample);
     struct page_sample key = {
         .stack = stack_of(building, sample),
         .thread = intern(&model->threads, &thread, sizeof(thread)),
-        .bucket = bucket_at(model, profile_sample_time(building->profile, sample).start),
+        .bucket = bucket_at(model, time),
         .state = sample->state,
     };
-    uint32_t number = intern(&model->samples, &key, sizeof(key));
 
-    if (number == model->values.count)
-        ARRAY_PUSH(&model->values, 0);
-    model->values.items[number] += profile_value(building->profile, sample);
+    while (is_timed_wait(building->profile, sample) && key.bucket + 2 < model->edges.count &&
+           building->splits < MOST_SPLITS) {
+        uint64_t part = model->edges.items[key.bucket + 1] - time;
+
+        if (part >= value)
+            break;
+        add_value(model, &key, part);
+        value -= part;
+        time += part;
+        key.bucket++;
+        building->splits++;
+    }
+    add_value(model, &key, value);
 }
 
 static uint32_t function_at(const struct page_model *model, uint32_t place)
