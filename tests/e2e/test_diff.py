@@ -171,6 +171,21 @@ def test_every_one_of_several_runs_must_be_sound():
     assert_one_line(sonde("diff", "a", "--versus", "c", "e", status=1), "cannot compare")
 
 
+@pytest.mark.parametrize("form", ["folded", "pprof"])
+def test_other_tools_files_are_compared(form):
+    write("old", BASE)
+    write("new", {**BASE, "main;parse": 6000})
+    sonde("report", "old", "--format", form, "-o", "a")
+    sonde("report", "new", "--format", form, "-o", "b")
+    rows = diff("--fail-above", "5%", status=3)
+    assert rows["parse"]["change"] == 2000 * (MS if form == "pprof" else 1)
+    assert [name for name, row in rows.items() if row.get("significant")] == ["<total>", "parse"]
+    if form == "pprof":
+        assert "passed" in sonde("diff", "a", "old", "--fail-above", "0%").stderr
+    else:
+        assert_one_line(sonde("diff", "a", "old", status=1), "--format folded")
+
+
 def test_a_damaged_side_is_shown_and_not_judged():
     write("a", BASE)
     Recording().add(["f"], 100).lose(50).write("b")

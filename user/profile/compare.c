@@ -110,7 +110,8 @@ static struct sample_measure measure_of(const struct compare_side *side)
     const struct profile_totals *totals = &side->profile->totals;
     double factor = quantity_of(totals) == QUANTITY_CPU_TIME ? nanoseconds_per_weight(totals) : 1;
 
-    return (struct sample_measure){.factor = factor * side->scale};
+    return (struct sample_measure){.factor = factor * side->scale,
+                                   .lacks_counts = totals->unknown.counts};
 }
 
 static double total_of(const struct compare_side *side)

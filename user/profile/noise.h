@@ -10,6 +10,7 @@
 struct sample_measure {
     bool by_count; /* rather than by weight */
     double factor;
+    bool lacks_counts; /* so each unit of weight passes for a sample */
 };
 
 struct sampled_sum {
@@ -28,8 +29,7 @@ static inline void sampled_sum_add(struct sampled_sum *sum, struct sampled_sum m
 static inline struct sampled_sum sampled_sum_of(const struct profile_sample *sample,
                                                 struct sample_measure measure)
 {
-    /* Where a file gives no counts, each unit of weight passes for a sample. */
-    double count = (double)(sample->count ?: sample->weight);
+    double count = (double)(measure.lacks_counts ? sample->weight : sample->count);
     double value = measure.factor * (measure.by_count ? count : (double)sample->weight);
 
     return (struct sampled_sum){value, value * value / GREATER(count, 1), count};
