@@ -158,7 +158,7 @@ static const char *obstacle_of(const struct profile *profile, const struct profi
 {
     if (profile->totals.imported_from)
         return "another tool's file does not tie its frames to the bytes of a binary";
-    if (module->kind == FRAME_KERNEL)
+    if (module->kind == FRAME_KERNEL && !module->has_file_addresses)
         return "the kernel rewrites its code as it runs, and a recording holds no copy";
     if (module->kind == FRAME_JIT)
         return "this code was compiled at run time, and a recording holds no copy";
@@ -301,7 +301,10 @@ static void read_binaries(struct gathering *gathering)
 
         if (obstacle)
             annotation_add_note(draft->annotation, "no instructions: %s", obstacle);
-        else if (!is_served[i])
+        else if (draft->function->module.kind == FRAME_KERNEL)
+            annotation_add_note(draft->annotation, "these are the file's instructions; the running "
+                                                   "kernel has rewritten some of them");
+        if (!obstacle && !is_served[i])
             read_binary(gathering, i, is_served);
     }
 }
