@@ -29,7 +29,7 @@ warnings, and *i* lists them.
 
 The run ends on *q*, Ctrl-C or SIGTERM, after *--duration*, or when the target
 exits. sonde then restores the terminal, repeats the warnings that came while
-it was drawing, and prints the last table.
+it was drawing, and prints the last table. After SIGKILL, run *reset*(1).
 
 Without a terminal on both standard input and standard output, it prints a table
 for each period.
@@ -74,7 +74,9 @@ callers and annotate are the browser's; see *sonde-report*(1). These are added:
 *-k*, *--vmlinux* _FILE_
 	Name the kernel's functions from this uncompressed image instead of
 	_/proc/kallsyms_, and annotate them from it. It must have the running
-	kernel's build id. Modules and BPF programs keep their names from
+	kernel's build id. The instructions are the file's, without the changes that
+	the kernel makes to its own code.
+	Modules and BPF programs keep their names from
 	_/proc/kallsyms_. This has been run only on a made-up image, never on a
 	distribution's.
 
@@ -103,6 +105,9 @@ callers and annotate are the browser's; see *sonde-report*(1). These are added:
 
 *--comms* _NAME_,..., *--dsos* _NAME_,..., *--symbols* _NAME_,...
 	Keep only these threads, binaries or functions, as in *sonde-report*(1).
+
+*--source-dir* _DIR_
+	When annotating, look for source files here first. It can be repeated.
 
 *--stdio*
 	Print a table for each period, on a terminal too.

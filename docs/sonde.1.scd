@@ -112,7 +112,8 @@ or by a connection that a carrier opened, as in *| nc localhost*.
 
 *record* samples a cgroup or *--all* on every CPU, and leaves out only sonde and
 idle time. A command beside another target says how long to sample. For *--comm*
-it takes the processes that match at the start, and their children.
+it takes the processes that match at the start, and their children. *top* does
+the same, and with no target samples the whole machine.
 
 *ltrace* and *calls* take the processes that fit at the start, and refuse *--all*.
 

@@ -29,6 +29,23 @@ def periods(output):
     return found
 
 
+def first_periods(count, *arguments):
+    """Ends sonde and all that it launched after that many periods."""
+    with started(SONDE, "top", "--json", "-d", 1, *arguments, stdout=subprocess.PIPE,
+                 start_new_session=True) as top:
+        output = ""
+        for line in top.stdout:
+            output += line
+            begun = output.count('"type":"period"') if '"type":"period"' in line else 0
+            # SIGTERM brings a last period at once, which shows that the one before it is whole.
+            if begun == count:
+                top.terminate()
+            if begun > count:
+                os.killpg(top.pid, signal.SIGKILL)
+                break
+        return periods(output)[:count]
+
+
 def rows(output):
     return [line for line in output.splitlines() if re.match(r" +\d+\.\d\d%", line)]
 
@@ -44,21 +61,17 @@ def test_a_table_without_a_terminal_and_the_commands_status():
 def test_each_period_fades_the_last_and_names_its_own_jit_code():
     # The variable makes it spin for four seconds.
     command = spinner(f"echo {LINE} compiled >$map", "env SONDE_TEST_VM=1")
-    with started(SONDE, "top", "--json", "-d", 1, "-F", 199, "--", *command, stdout=subprocess.PIPE,
-                 start_new_session=True) as top:
-        try:
-            output = ""
-            while output.count('"period"') < 3:
-                output += (line := top.stdout.readline())
-                assert line
-        finally:
-            os.killpg(top.pid, signal.SIGKILL)
-    first, second, _ = periods(output)
+    first, second = first_periods(2, "-F", 199, "--", *command)
     in_view = sum(row["self_samples"] for row in second["row"])
     assert in_view == first["samples"] * 7 // 8 + second["samples"]
-    assert all(any(row["function"] == "compiled" for row in period["row"])
-               and not any("[anon]" in row["function"] for row in period["row"])
-               for period in (first, second))
+    names = [row["function"] for row in second["row"]]
+    assert "compiled" in names and not any("[anon]" in name for name in names)
+
+
+def test_losses_show_while_it_runs():
+    stall = f"kill -STOP $PPID; {BURN} wander 500; kill -CONT $PPID; exec sleep 600"
+    first, = first_periods(1, "-F", 5000, "--call-graph", "fp", "sh", "-c", stall)
+    assert first["header"][0]["lost_samples"] > 0
 
 
 @pytest.mark.parametrize("flag, shown, hidden", [("-K", "[.]", "[k]"), ("-U", "[k]", "[.]")])

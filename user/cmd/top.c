@@ -33,6 +33,7 @@ struct top {
 
     bool wants_screen;
     struct top_screen screen;
+    struct source_files sources;
     struct held_output command_output;
     struct output output;
 };
@@ -194,6 +195,7 @@ static int start(struct record_sink *sink)
         .sample_count = layout->sample_count,
         .percent_limit = layout->percent_limit,
         .sort = layout->sort,
+        .annotation.sources = &top->sources,
     };
     int error = output_open(&top->output);
 
@@ -262,6 +264,7 @@ static int watch(struct top_options *options)
         .sink = {.start = start, .accept = accept_record, .flush = flush, .finish = finish},
         .options = options,
         .wants_screen = !options->stdio && !options->json && screen_is_usable(),
+        .sources = {options->source_directories.items, options->source_directories.count},
         .output.stream = STDOUT_FILENO,
     };
     int status = EXIT_FAILURE;
@@ -277,6 +280,8 @@ static int watch(struct top_options *options)
     if (run->input_fd > 0)
         close(run->input_fd);
     output_close(&top.output);
+    source_files_free(&top.sources);
+    settings->unwind.processes = NULL;
     namer_free(&top.namer);
     recent_free(&top.recent);
     intern_free(&top.remedies_given);

@@ -1,5 +1,9 @@
 #include "cmd/top_options.h"
 
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/cleanup.h"
 #include "cmd/filter_options.h"
 #include "cmd/options.h"
 
@@ -14,6 +18,7 @@ enum {
     OPTION_COMMS,
     OPTION_DSOS,
     OPTION_SYMBOLS,
+    OPTION_SOURCE_DIR,
     OPTION_STDIO,
     OPTION_TUI,
     OPTION_JSON,
@@ -36,6 +41,8 @@ static const struct argp_option flags[] = {
     {"comms", OPTION_COMMS, "NAME,...", .doc = "Keep only the threads of these names"},
     {"dsos", OPTION_DSOS, "NAME,...", .doc = "Keep only these binaries and libraries"},
     {"symbols", OPTION_SYMBOLS, "NAME,...", .doc = "Keep only these functions"},
+    {"source-dir", OPTION_SOURCE_DIR, "DIR",
+     .doc = "To annotate, look for source files here first; repeatable"},
     {"stdio", OPTION_STDIO, .doc = "Print a table for each period, on a terminal too"},
     {"tui", OPTION_TUI, .doc = "Use the browser if there is a terminal (default)"},
     {"json", OPTION_JSON, .doc = "Print JSON objects for each period"},
@@ -44,6 +51,7 @@ static const struct argp_option flags[] = {
 
 #define NO_BRANCHES "a sample holds only its thread, CPU and stack; use perf for branches"
 #define USE_ANNOTATE "press a in the browser, or use `sonde record` and `sonde annotate`"
+#define USE_SOURCE_DIR "use --source-dir DIR, which needs no old prefix"
 #define FIXED_COLUMNS "the columns follow --sort, -n and --children; use --json for others"
 #define NO_BUFFER "stacks are summed in the kernel, so there is no buffer to set up; leave it out"
 #define ONE_EVENT "a profile has one event; give one -e"
@@ -70,8 +78,8 @@ static const struct refused_flag refused[] = {
     {0, "asm-raw", USE_ANNOTATE},
     {0, "source", USE_ANNOTATE},
     {0, "objdump", USE_ANNOTATE},
-    {0, "prefix", USE_ANNOTATE},
-    {0, "prefix-strip", USE_ANNOTATE},
+    {0, "prefix", USE_SOURCE_DIR},
+    {0, "prefix-strip", USE_SOURCE_DIR},
     {0, "sym-annotate", USE_ANNOTATE},
     {0, "kallsyms", "names come from /proc/kallsyms; use -k for another source"},
     {0, "ignore-vmlinux", "no vmlinux is read without -k; leave it out"},
@@ -101,6 +109,17 @@ static error_t pass_to(const struct argp *parser, void *input, const char *name,
     while (!flag->name || strcmp(flag->name, name) != 0)
         flag++;
     return parser->parser(flag->key, value, &(struct argp_state){.input = input});
+}
+
+static error_t add_source_directory(struct top_options *options, const char *path)
+{
+    AUTO_CLOSE int directory = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+    if (directory < 0)
+        return options_reject("cannot open --source-dir %s: %s; give the top of the source tree",
+                              path, strerror(errno));
+    ARRAY_PUSH(&options->source_directories, path);
+    return 0;
 }
 
 static void default_to_whole_machine(struct target *target)
@@ -189,6 +208,8 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
     case 'k':
         options->vmlinux = value;
         return 0;
+    case OPTION_SOURCE_DIR:
+        return add_source_directory(options, value);
     case OPTION_COMMS:
         return pass_to(&filter_parser, &options->filter, "comms", value);
     case OPTION_DSOS:
@@ -221,5 +242,6 @@ int top_options_parse(struct top_options *options, int argc, char **argv)
 void top_options_free(struct top_options *options)
 {
     run_free(&options->sampling.run);
+    ARRAY_FREE(&options->source_directories);
     profile_filter_free(&options->filter);
 }

@@ -12,6 +12,7 @@ struct top_options {
     struct profile_filter filter;
     uint64_t delay_seconds;
     const char *vmlinux; /* or NULL */
+    ARRAY(const char *) source_directories;
     bool stdio, json;
     bool has_children_flag, has_entries_flag;
 };
