@@ -299,3 +299,16 @@ def test_empty_profile():
     (["--source-dir", "/none"], "No such")])
 def test_usage_errors(arguments, phrase):
     assert_one_line(sonde("annotate", *arguments, status=2), phrase)
+
+
+def test_imported_profiles(app, multiply):
+    write_profile(app, multiply)
+    sonde("report", "-o", "a.pb.gz")
+    [function] = annotate("-i", "a.pb.gz", "sum")
+    assert [line["line"] for line in function["lines"]] == [3, 10] and not function["code"]
+    assert "another tool's file" in function["notes"][0]
+    Path("a.folded").write_text("main;sum 3\nmain 1\n")
+    [function] = annotate("-i", "a.folded", "main")
+    assert (function["self"], function["callees"]) == (1, 3)
+    text = sonde("annotate", "-i", "a.folded").stdout
+    assert "  100.00 : (no address or line is known)\n" in text

@@ -174,7 +174,8 @@ static void add_bare_site(struct annotation_draft *draft, const struct annotated
     struct annotation *annotation = draft->annotation;
     struct annotation_row *last =
         annotation->rows.count ? &annotation->rows.items[annotation->rows.count - 1] : NULL;
-    const char *text = "(no instruction is known here)";
+    const char *text =
+        site->address ? "(no instruction is known here)" : "(no address or line is known)";
 
     if (annotation->rows.count && last->kind == ANNOTATION_INSTRUCTION && last->is_stand_in &&
         last->address == site->address) {
@@ -300,7 +301,7 @@ void annotation_finish_sources(struct annotation_draft *draft)
 
 void annotation_row_describe(const struct annotation_row *row, struct strbuf *out)
 {
-    if (row->kind == ANNOTATION_INSTRUCTION)
+    if (row->kind == ANNOTATION_INSTRUCTION && (row->address || !row->is_stand_in))
         strbuf_printf(out, "  %" PRIx64 ":   ", row->address);
     else if (row->kind == ANNOTATION_SOURCE && !row->is_stand_in)
         strbuf_printf(out, *row->text ? "%-4u " : "%u", row->line);
