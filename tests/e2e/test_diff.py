@@ -186,6 +186,13 @@ def test_other_tools_files_are_compared(form):
         assert_one_line(sonde("diff", "a", "old", status=1), "--format folded")
 
 
+def test_time_without_a_sample_is_one_observation():
+    for path, weight in (("a", 10 * MS), ("b", 20 * MS)):
+        Recording(unit=NANOSECONDS, states=(RUNNING, BLOCKED)).add(["f"], 0, weight).write(path)
+    rows = diff()
+    assert rows["<side>"]["samples"] == 0 and not rows["f"]["significant"]
+
+
 def test_a_damaged_side_is_shown_and_not_judged():
     write("a", BASE)
     Recording().add(["f"], 100).lose(50).write("b")
