@@ -1,0 +1,97 @@
+"""sonde report beside perf report, and on recordings of very many stacks."""
+
+import random
+import statistics
+from pathlib import Path
+
+from harness import ROOT, SONDE, run
+from measure import elapsed_ms, in_turn, medians, table, target
+from recordings import Frame, Recording
+from stacks import COMPILE, WORKLOADS
+
+ROUNDS = 3
+MILLION = 1_000_000
+FUNCTIONS, CALLS_PER_FUNCTION = 20_000, 3
+FORMATS = ["text", "folded", "svg", "html", "pprof"]
+
+
+def write_many_stacks(path, count):
+    """Distinct stacks, 30 deep on average before inlining, which form a call tree as a large
+    program's do: each leaves an earlier one at some depth. One call in ten has an inlined frame."""
+    generator = random.Random(6)
+    recording = Recording()
+    calls = [recording.frame(Frame(
+        f"service::Handler{function}::run", file=f"src/part{function // 40}.cc", line=10 + call,
+        inlined=((f"detail::get{function % 500}", "detail.h", 5),) * (generator.random() < 0.1)))
+        for function in range(FUNCTIONS) for call in range(CALLS_PER_FUNCTION)]
+    recent = [generator.choices(calls, k=30)]
+    seen = set()
+    while len(seen) < count:
+        depth = generator.randint(20, 40)
+        stack = generator.choice(recent)[:depth - generator.randint(1, 6)]
+        stack += generator.choices(calls, k=depth - len(stack))
+        if (key := hash(tuple(stack))) in seen:
+            continue
+        seen.add(key)
+        if len(recent) < 50_000:
+            recent.append(stack)
+        thread = len(seen) % 8
+        recording.add(stack, count=1 + len(seen) % 3, comm=f"worker{thread % 2}", tid=100 + thread)
+        if len(seen) % 10_000 == 0:
+            recording.end_slice()
+    recording.write(path)
+
+
+def seconds_and_megabytes(path, format_name):
+    """A small parent measures it, since a child's peak includes what it had before its exec."""
+    run("time", "-f", "%e %M", "-o", "usage", SONDE, "report", path, "--format", format_name,
+        "-o", "/dev/null", timeout=None)
+    seconds, kibibytes = Path("usage").read_text().split()
+    return float(seconds), int(kibibytes) * 1024 / 1e6
+
+
+def large_reports():
+    costs = {}
+    for count in (MILLION // 10, MILLION):
+        write_many_stacks("many.data", count)
+        samples = in_turn({name: lambda name=name: seconds_and_megabytes("many.data", name)
+                           for name in FORMATS}, ROUNDS)
+        for name, pairs in samples.items():
+            costs[name, count] = [statistics.median(values) for values in zip(*pairs)]
+    table("Reports of distinct stacks, 30 deep",
+          ["Format", "100,000, s", "100,000, MB", "A million, s", "A million, MB"],
+          [[name, *(cell for count in (MILLION // 10, MILLION)
+                    for cell in (f"{costs[name, count][0]:.2f}", f"{costs[name, count][1]:.0f}"))]
+           for name in FORMATS])
+    for name in ("text", "folded"):
+        (few_seconds, few_megabytes), (seconds, megabytes) = (
+            costs[name, count] for count in (MILLION // 10, MILLION))
+        target(f"A million stacks as {name}, s", seconds, most=3)
+        target(f"A million stacks as {name}, MB", megabytes, most=500)
+        # The larger one no longer fits in the processor's caches.
+        target(f"Ten times the stacks as {name}, times as long", seconds / few_seconds, most=13)
+        target(f"Ten times the stacks as {name}, times the memory", megabytes / few_megabytes,
+               most=10)
+
+
+def report_speed():
+    """Both tools have whole stacks and inlined functions, and print the same kind of call trees."""
+    workloads = {
+        "python3": [*WORKLOADS["python3"][:-1], 2],
+        "gcc": ["sh", "-c", f"gcc {COMPILE} {ROOT}/user/decode/plan.c"],
+    }
+    times = {}
+    for name, work in workloads.items():
+        run(SONDE, "record", "-F", 999, "-o", "sonde.data", *work)
+        run("perf", "record", "-q", "-N", "-F", 999, "--call-graph", "dwarf", "-o", "perf.data",
+            *work)
+        flags = ["report", "--stdio", "--inline", "-g", "caller"]
+        times[name] = medians({"sonde": elapsed_ms([SONDE, *flags]),
+                               "perf": elapsed_ms(["perf", *flags])}, ROUNDS)
+    table("A report with call trees and inlined functions", ["Workload", "sonde, ms", "perf, ms"],
+          [[name, f"{each['sonde']:,.0f}", f"{each['perf']:,.0f}"] for name, each in times.items()])
+    target("Times faster than perf report, at the least",
+           min(each["perf"] / each["sonde"] for each in times.values()), least=5)
+
+
+BENCHMARKS = [report_speed, large_reports]
