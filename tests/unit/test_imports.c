@@ -43,7 +43,7 @@ static struct strbuf random_lines(struct generator *generator, uint64_t *total)
         uint64_t value = 1 + random_below(generator, 1000);
 
         strbuf_add_string(&text, "a");
-        for (size_t depth = 41 * random_below(generator, 4); depth--;)
+        for (size_t depth = 85 * random_below(generator, 4); depth--;)
             strbuf_add_string(&text, ";b");
         for (size_t depth = random_below(generator, 3); depth--;)
             strbuf_printf(&text, ";%s", names[random_below(generator, COUNT_OF(names))]);

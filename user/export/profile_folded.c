@@ -6,7 +6,8 @@
 
 #define INCOMPLETE "[incomplete]"
 #define KEY_BITS 128
-#define PREFETCH_DISTANCE 8
+#define PREFETCH_DISTANCE ((size_t)8)
+#define MAX_KEPT_NAMES 256
 
 /*
  * A sample's line is a run of names. Lines are sorted a few names at a time, by keys made of the
@@ -29,6 +30,14 @@ struct name {
     size_t length;
 };
 
+/* The first names of the last line, most of which the next one repeats. */
+struct beginning {
+    struct strbuf text;
+    uint32_t ranks[MAX_KEPT_NAMES];
+    size_t offsets[MAX_KEPT_NAMES + 1];
+    size_t count;
+};
+
 /* A name is first known by its id in `texts`, and then by its rank in the alphabet, from 1. */
 struct folding {
     const struct profile *profile;
@@ -39,6 +48,7 @@ struct folding {
     unsigned rank_bits;
     struct line *lines;
     ARRAY(struct tie) ties;
+    struct beginning beginning;
     struct strbuf scratch;
 };
 
@@ -169,7 +179,8 @@ static void prefetch_after(const struct folding *folding, size_t index)
 
     if (index + 3 * PREFETCH_DISTANCE >= profile->samples.count)
         return;
-    __builtin_prefetch(&samples[line[3 * PREFETCH_DISTANCE].sample].stack);
+    __builtin_prefetch(&samples[line[3 * PREFETCH_DISTANCE].sample].count);
+    __builtin_prefetch(&samples[line[3 * PREFETCH_DISTANCE].sample].end);
     __builtin_prefetch(&profile->stacks.items[samples[line[2 * PREFETCH_DISTANCE].sample].stack]);
 
     struct profile_stack stack = path_of(folding, &line[PREFETCH_DISTANCE]).stack;
@@ -208,20 +219,52 @@ static void break_tie(struct folding *folding, struct tie tie)
     }
 }
 
+/* Each pass goes through the lines in order, as the prefetching expects. */
+static void sort_lines(struct folding *folding)
+{
+    ARRAY_PUSH(&folding->ties, {0, folding->profile->samples.count});
+    while (folding->ties.count) {
+        __auto_type pass = TAKE_LEAVING(folding->ties, (__typeof__(folding->ties)){});
+
+        ARRAY_FOREACH (tie, &pass)
+            break_tie(folding, *tie);
+        ARRAY_FREE(&pass);
+    }
+}
+
 /* Time is in microseconds, as flame graph tools expect. */
 static uint64_t shown_value(const struct profile *profile, uint64_t value)
 {
     return profile->totals.unit == UNIT_NANOSECONDS ? (value + 500) / 1000 : value;
 }
 
-static int write_line(const struct folding *folding, const struct line *line, uint64_t value,
+static void update_beginning(struct folding *folding, const struct path *path, size_t count)
+{
+    struct beginning *beginning = &folding->beginning;
+    size_t i = 0, comparable = LESSER(count, beginning->count);
+
+    while (i < comparable && beginning->ranks[i] == rank_at(folding, path, i))
+        i++;
+    for (beginning->text.length = beginning->offsets[i]; i < count; i++) {
+        struct name name = folding->names[beginning->ranks[i] = rank_at(folding, path, i)];
+
+        strbuf_add(&beginning->text, name.text, name.length);
+        strbuf_add_char(&beginning->text, ';');
+        beginning->offsets[i + 1] = beginning->text.length;
+    }
+    beginning->count = count;
+}
+
+static int write_line(struct folding *folding, const struct line *line, uint64_t value,
                       struct strbuf *out, struct output *output)
 {
     struct path path = path_of(folding, line);
     size_t count = path.prefix_count + path.stack.depth;
     int error = 0;
 
-    for (size_t i = 0; !error && i < count; i++) {
+    update_beginning(folding, &path, LESSER(count - 1, MAX_KEPT_NAMES));
+    strbuf_add(out, folding->beginning.text.data, folding->beginning.text.length);
+    for (size_t i = folding->beginning.count; !error && i < count; i++) {
         struct name name = folding->names[rank_at(folding, &path, i)];
 
         strbuf_add(out, name.text, name.length);
@@ -233,7 +276,7 @@ static int write_line(const struct folding *folding, const struct line *line, ui
     return error;
 }
 
-static int write_lines(const struct folding *folding, struct output *output)
+static int write_lines(struct folding *folding, struct output *output)
 {
     const struct profile *profile = folding->profile;
     CLEANUP(strbuf_free) struct strbuf out = {};
@@ -257,7 +300,7 @@ static void folding_free(struct folding *folding)
     free(folding->names);
     free(folding->frame_names);
     free(folding->lines);
-    ARRAY_FREE(&folding->ties);
+    strbuf_free(&folding->beginning.text);
     strbuf_free(&folding->scratch);
 }
 
@@ -270,8 +313,6 @@ int profile_write_folded(const struct profile *profile, const struct profile_lay
     folding.lines = alloc_resize(NULL, profile->samples.count, sizeof(*folding.lines));
     add_names(&folding);
     rank_names(&folding);
-    ARRAY_PUSH(&folding.ties, {0, profile->samples.count});
-    while (folding.ties.count)
-        break_tie(&folding, folding.ties.items[--folding.ties.count]);
+    sort_lines(&folding);
     return write_lines(&folding, output);
 }

@@ -6,6 +6,7 @@
 #include "base/text.h"
 
 #define HIDDEN_CODE UINT32_MAX
+#define MAX_DIRECT_ROWS ((size_t)4 << 20)
 
 /* The parts of a row's key that come from the sample, and from the frame. */
 struct task_key {
@@ -31,6 +32,7 @@ struct builder {
     unsigned key_bits;
     struct interner tasks, keys;
     size_t code_count;
+    uint32_t *direct_rows; /* by task and code, plus 1: spares the first tasks a search */
 };
 
 typedef void row_visitor(struct builder *builder, uint32_t row, const struct profile_sample *sample,
@@ -90,13 +92,25 @@ static uint32_t task_of(struct builder *builder, const struct profile_sample *sa
     return intern(&builder->tasks, &key, sizeof(key));
 }
 
+static uint32_t row_number(struct builder *builder, uint32_t task, uint32_t code)
+{
+    uint32_t key[] = {task, code};
+    size_t at = task * builder->code_count + code;
+
+    if (at >= MAX_DIRECT_ROWS)
+        return intern(&builder->keys, key, sizeof(key));
+    if (!builder->direct_rows[at])
+        builder->direct_rows[at] = intern(&builder->keys, key, sizeof(key)) + 1;
+    return builder->direct_rows[at] - 1;
+}
+
 static uint32_t row_of(struct builder *builder, const struct profile_sample *sample, uint32_t task,
                        uint32_t frame_number)
 {
     struct function_rows *rows = builder->rows;
     const struct profile_frame *frame = &rows->profile->frames.items[frame_number];
-    uint32_t code = rows->frame_codes[frame_number], key[] = {task, code};
-    uint32_t row = intern(&builder->keys, key, sizeof(key));
+    uint32_t code = rows->frame_codes[frame_number];
+    uint32_t row = row_number(builder, task, code);
 
     if (row == rows->rows.count)
         ARRAY_PUSH(&rows->rows, {sample->comm, &rows->profile->functions.items[frame->function],
@@ -238,9 +252,11 @@ void function_rows_query(struct function_rows *rows, const struct profile *profi
     for (size_t i = 0; i < rows->sort.count; i++)
         builder.key_bits |= 1U << rows->sort.keys[i];
     number_codes(&builder);
+    builder.direct_rows = alloc_zeroed(MAX_DIRECT_ROWS, sizeof(*builder.direct_rows));
     rows->weight = walk(&builder, add_up);
     if (query->with_samples)
         list_samples(&builder);
+    free(builder.direct_rows);
     intern_free(&builder.tasks);
     intern_free(&builder.keys);
     if (rows->rows.count)
