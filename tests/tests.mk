@@ -30,7 +30,8 @@ $(BUILD)/sanitized/%.o: %.c
 $(BUILD)/sanitized/$(notdir $(PPROF)).o: $(PPROF).c
 	$(call step,CC) $(CC) $(SANITIZE) -c -o $@ $<
 
-$(BUILD)/sanitized/libsonde.a: $(UNIT_LIBRARY) $(BUILD)/sanitized/$(notdir $(PPROF)).o
+$(BUILD)/sanitized/libsonde.a: $(UNIT_LIBRARY) $(EMBEDDED_OBJECTS) \
+		$(BUILD)/sanitized/$(notdir $(PPROF)).o
 	$(call step,AR) rm -f $@ && $(AR) rcs $@ $^
 
 ROW_COVERAGE := $(BUILD)/tests/coverage/unfilled_rows
