@@ -170,8 +170,11 @@ static uint32_t rank_at(const struct folding *folding, const struct path *path, 
                : 0;
 }
 
-/* Sorted lines lie all over memory. Each step of the way to one's frames is asked for in turn. */
-static void prefetch_after(const struct folding *folding, size_t index)
+/*
+ * Sorted lines lie all over memory. Each step of the way to one's frames is asked for in turn.
+ * Unless this is inlined, gcc drops the call as one without effect.
+ */
+static ALWAYS_INLINE void prefetch_after(const struct folding *folding, size_t index)
 {
     const struct profile *profile = folding->profile;
     const struct profile_sample *samples = profile->samples.items;
