@@ -35,6 +35,7 @@ struct thread {
     __u64 mark;
     __u64 woken_at; /* or 0 while it is blocked */
     __u64 ran_ns;   /* not yet sent */
+    __u64 runtime;  /* the scheduler's count, when it last left a CPU */
     __u64 ticket;
     __u32 cpu;
     __u32 reserved;
@@ -161,6 +162,18 @@ static __always_inline void force_mark(struct thread *thread, enum place place)
         lose_time(ns_since(missed, next));
 }
 
+/* Some kernels run no hook for some switches. The scheduler still knows how long it has run. */
+static __always_inline void make_up_arrival(struct thread *thread, struct task_struct *task)
+{
+    __u64 mark = *(volatile __u64 *)&thread->mark;
+    __u64 runtime = task->se.sum_exec_runtime, ran = runtime - thread->runtime;
+
+    thread->runtime = runtime;
+    if (mark && place_of(mark) != ON_CPU)
+        settle_wait(thread, task, mark,
+                    mark_of(mark + ns_since(mark + ran, bpf_ktime_get_ns()), ON_CPU));
+}
+
 static __always_inline void end_run(struct thread *thread, enum place place)
 {
     for (int attempt = 0; attempt < MARK_ATTEMPTS; attempt++) {
@@ -228,6 +241,8 @@ int BPF_PROG(leave_cpu, bool is_preempted, struct task_struct *task)
 
     if (!thread)
         return 0;
+
+    make_up_arrival(thread, task);
 
     __u64 now = bpf_ktime_get_ns();
     bool is_runnable = is_preempted || task_wants_cpu(task);
@@ -342,6 +357,7 @@ static __always_inline void on_thread_began(struct thread *thread, struct task_s
     __u64 now = bpf_ktime_get_ns();
     enum place place = task_is_on_cpu(task) ? ON_CPU : parent ? OFF_HELD : OFF_PARKED;
 
+    thread->runtime = task->se.sum_exec_runtime;
     if (parent || task_wants_cpu(task))
         thread->woken_at = now - PLACE_COUNT;
     /* A hook that came first knows better. */
@@ -353,6 +369,7 @@ static __always_inline void on_thread_began(struct thread *thread, struct task_s
 static __always_inline void on_thread_exec(struct thread *thread, struct task_struct *task,
                                            struct linux_binprm *program, __u32 old_tid)
 {
+    make_up_arrival(thread, task);
     end_run(thread, ON_CPU);
     if (old_tid != thread->target.tid)
         send_run(thread, task, old_tid, THREAD_TIME_IS_LAST);
@@ -360,6 +377,7 @@ static __always_inline void on_thread_exec(struct thread *thread, struct task_st
 
 static __always_inline void on_thread_ended(struct thread *thread, struct task_struct *task)
 {
+    make_up_arrival(thread, task);
     end_run(thread, ON_CPU);
     send_run(thread, task, 0, THREAD_TIME_IS_LAST);
 }

@@ -98,8 +98,13 @@ struct mm_struct {
     unsigned long exec_vm;
 };
 
+struct sched_entity {
+    __u64 sum_exec_runtime;
+};
+
 struct task_struct {
     struct thread_info thread_info;
+    struct sched_entity se;
     unsigned int flags;
     int pid;
     int tgid;

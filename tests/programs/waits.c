@@ -1,6 +1,6 @@
 /*
- * Threads that spend their time in known ways. With "all", each prints its name and two bounds on
- * its life, in microseconds. With "park", two threads block for good.
+ * Threads that spend their time in known ways. With "all", each prints its name, id and two bounds
+ * on its life, in microseconds. With "park", two threads block for good.
  */
 #include <pthread.h>
 #include <sched.h>
@@ -119,7 +119,7 @@ static void *keep_time(void *argument)
     /* A thread is joined early in its exit, and can be preempted before it is through. */
     while (tgkill(getpid(), role->tid, 0) == 0)
         usleep(100);
-    printf("%s %ld %ld\n", role->name, role->inner_us, now_us() - start);
+    printf("%s %d %ld %ld\n", role->name, role->tid, role->inner_us, now_us() - start);
     return NULL;
 }
 
