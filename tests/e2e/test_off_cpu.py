@@ -1,11 +1,13 @@
 """sonde record --off-cpu and --wall. Times are held against what the target itself measured."""
 
 import contextlib
+import json
 import os
 import re
 import shutil
 import subprocess
 import time
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -47,14 +49,21 @@ def parked():
         yield target
 
 
-@pytest.mark.parametrize("walk", ["tables", "dwarf"])
+@pytest.mark.parametrize("walk", [pytest.param("tables", marks=pytest.mark.vm), "dwarf"])
 def test_wall_time_adds_up_for_each_thread(walk):
     result = sonde("record", "--wall", "-F", 99, "--call-graph", walk, WAITS, "all")
     stacks = folded()
     lives = [line.split() for line in result.stdout.splitlines()]
     assert len(lives) == 7
-    for name, at_least, at_most in lives:
-        assert 0.98 * int(at_least) <= total(stacks, name) <= 1.02 * int(at_most), name
+    # By id: a sample from before a thread names itself takes its share under the inherited name.
+    table = sonde("report", "--json", "--no-children", "--sort", "tid").stdout
+    microseconds = Counter()
+    for row in map(json.loads, table.splitlines()):
+        if row["type"] == "row":
+            microseconds[row["tid"]] += row["self_weight"] / 1000
+    for name, tid, at_least, at_most in lives:
+        assert 0.98 * int(at_least) <= microseconds[int(tid)] <= 1.02 * int(at_most), name
+    assert "threads' time" not in result.stderr
 
     blocked = only(stacks, "napper", "[blocked]")
     assert samples_in(blocked, "play", "nap", "usleep") > 0.9 * total(blocked) > 0
