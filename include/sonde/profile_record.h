@@ -210,6 +210,25 @@ struct stack_record {
     __u32 frames[]; /* leaf first */
 };
 
+/*
+ * Whose a stack is. Owners are numbered from 0, as frames are. The systemd unit and the container
+ * follow from the cgroup: see os/cgroup_names.h.
+ */
+struct owner_record {
+    struct record_header header;
+    char process[COMM_SIZE]; /* its main thread's name, with a terminator */
+    char cgroup[];           /* its path in the v2 hierarchy, or "" if that is unknown */
+};
+
+/* In a stack's flags: the number of its owner follows its last frame. */
+#define STACK_HAS_OWNER 0x800
+#define NO_OWNER 0xffffffffU
+
+static inline __u32 stack_owner(const struct stack_record *stack)
+{
+    return stack->header.flags & STACK_HAS_OWNER ? stack->frames[stack->samples.depth] : NO_OWNER;
+}
+
 struct string_record {
     struct record_header header;
     char text[];

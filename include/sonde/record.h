@@ -63,6 +63,8 @@ enum record_kind {
     RECORD_FRAME_SYMBOL = 69,
     RECORD_FRAME_SOURCE = 70,
     RECORD_MODULE_FILE = 71,
+    RECORD_OWNER = 72,
+    RECORD_CGROUP = 73, /* from the kernel to the namer: sonde/cgroup_record.h */
 };
 
 #define RECORD_ALIGNMENT 8
@@ -80,7 +82,7 @@ struct record_header {
 /* Whether it tells what the numbers in stacks stand for. */
 static inline _Bool record_is_definition(const struct record_header *record)
 {
-    return record->kind >= RECORD_MODULE && record->kind <= RECORD_MODULE_FILE &&
+    return record->kind >= RECORD_MODULE && record->kind <= RECORD_OWNER &&
            record->kind != RECORD_STACK;
 }
 

@@ -10,8 +10,7 @@
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "base/parse.h"
-
-#define CONTAINER_ID_LENGTH 64
+#include "os/cgroup_names.h"
 
 DEFINE_CLEANUP(FTS *, fts_close)
 

@@ -24,6 +24,13 @@ static bool holds_frames(const struct stack_samples *samples, size_t room, size_
     return samples->depth > 0 && samples->depth <= room / frame_size;
 }
 
+static bool holds_stack(const struct stack_record *stack, size_t size)
+{
+    size_t fixed = sizeof(*stack) + (stack->header.flags & STACK_HAS_OWNER ? sizeof(__u32) : 0);
+
+    return size >= fixed && holds_frames(&stack->samples, size - fixed, sizeof(*stack->frames));
+}
+
 static bool holds_raw_stack(const struct raw_stack_record *raw, size_t size)
 {
     return size >= sizeof(*raw) &&
@@ -95,8 +102,10 @@ static bool check_profile_record(const struct record_header *header, size_t size
     case RECORD_FRAME_SOURCE:
         return holds_levels((const void *)header, size);
     case RECORD_STACK:
-        return size >= sizeof(*stack) &&
-               holds_frames(&stack->samples, size - sizeof(*stack), sizeof(*stack->frames));
+        return holds_stack(stack, size);
+    case RECORD_OWNER:
+        return ends_in_string(header, size, sizeof(struct owner_record)) &&
+               !((const struct owner_record *)header)->process[COMM_SIZE - 1];
     default:
         return true;
     }
