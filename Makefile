@@ -23,7 +23,7 @@ HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fno-omit-frame-pointe
 BPF_FLAGS := -std=gnu11 -target bpf -mcpu=v3 -O2 -g -nostdlibinc -Ibpf -Iinclude -Ivmlinux \
 	-Iinclude/$(ARCH) -Ivmlinux/$(ARCH) -idirafter /usr/include $(WARNINGS)
 LIBS := -lbpf -ldw -lelf -lZydis -liberty -llzma -lz -lzstd -lncursesw -ltinfo -pthread
-LIBS += -lprotobuf-c
+LIBS += -lm -lprotobuf-c
 
 SOURCES := $(wildcard user/*/*.c user/*/$(ARCH)/*.c user/decode/family/*.c user/decode/library/*.c)
 EMBEDDED_FILES := $(foreach ending,js css html,$(wildcard user/export/*.$(ending) \

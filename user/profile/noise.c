@@ -11,24 +11,10 @@
 /* The normal distribution leaves NOISE_RISK above this. */
 #define LEAST_DEVIATIONS 2.326
 
-/* Linking libm for this alone would slow the start of every command. frexp() is in libc. */
-static double natural_log(double number)
-{
-    int exponent;
-    double mantissa = frexp(number, &exponent);
-    double ratio = (mantissa - 1) / (mantissa + 1), power = ratio, sum = 0;
-
-    for (int odd = 1; odd < 36; odd += 2) {
-        sum += power / odd;
-        power *= ratio * ratio;
-    }
-    return 2 * sum + exponent * M_LN2;
-}
-
 struct noise_test noise_test_for(const struct sampled_sum wholes[2], size_t family, bool by_share)
 {
     struct noise_test test = {
-        .least_evidence = natural_log(2.0 * (double)GREATER(family, 1) / NOISE_RISK),
+        .least_evidence = log(2.0 * (double)GREATER(family, 1) / NOISE_RISK),
     };
 
     for (size_t side = 0; side < 2; side++) {
@@ -60,7 +46,7 @@ bool noise_is_exceeded(const struct noise_test *test, const struct sampled_sum *
         double expected = (counts[0] + counts[1]) * sizes[!side] / (sizes[0] + sizes[1]);
 
         if (counts[side] > 0)
-            evidence += counts[side] * natural_log(counts[side] / expected);
+            evidence += counts[side] * log(counts[side] / expected);
     }
     return evidence > test->least_evidence;
 }
@@ -81,6 +67,5 @@ bool noise_separates_runs(const double *a, size_t a_count, const double *b, size
     }
 
     double excess = fabs(wins - pairs / 2) - 0.5;
-    return wins == 0 || wins == pairs ||
-           (excess > 0 && excess * excess > LEAST_DEVIATIONS * LEAST_DEVIATIONS * variance);
+    return wins == 0 || wins == pairs || excess > LEAST_DEVIATIONS * sqrt(variance);
 }
