@@ -80,6 +80,10 @@ neither root nor the recorded binaries. On a terminal it opens a browser.
 	The same from the servers in *DEBUGINFOD_URLS*, which are sent build ids.
 	Without this option no server is asked.
 
+*--source-dir* _DIR_
+	Look here first for the source files that the browser and the HTML page show,
+	as in *sonde-annotate*(1). It may be given more than once.
+
 *--sample-type* _TYPE_
 	For a pprof file, which of its sample types to use, such as *alloc_space*.
 	For a folded file, what its values count: *samples* (the default), *events*,

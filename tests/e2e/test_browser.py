@@ -234,6 +234,19 @@ def selected(screen):
     return re.sub(r"\x1b\[[\d;]*m", "", line[0]) if line else ""
 
 
+def test_source_dir_finds_a_moved_tree(term):
+    Path("moved/src").mkdir(parents=True)
+    Path("moved/src/work.c").write_text("int first;\nint the_hot_line;\n")
+    recording = Recording().add([Frame("work", file="/gone/src/work.c", line=2)], 1000)
+    browse(term, recording, "--source-dir", "moved")
+    term.keys("a")
+    term.wait_for("the_hot_line")
+    page = ["report", recording.write(), "--format", "html"]
+    assert "the_hot_line" not in sonde(*page).stdout
+    assert "the_hot_line" in sonde(*page, "--source-dir", "moved").stdout
+    assert_one_line(sonde(*page, "--source-dir", "absent", status=2), "absent")
+
+
 def test_annotates_from_the_hottest_line(term):
     symbols = run("nm", program("burn")).stdout
     start = int(re.search(r"^(\w+) T main$", symbols, re.MULTILINE)[1], 16)

@@ -1,5 +1,4 @@
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 
 #include "base/cleanup.h"
@@ -112,17 +111,6 @@ static error_t set_percent_limit(struct annotate_options *options, const char *t
     return 0;
 }
 
-static error_t add_source_directory(struct annotate_options *options, const char *path)
-{
-    AUTO_CLOSE int directory = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-
-    if (directory < 0)
-        return options_reject("cannot open --source-dir %s: %s; give the top of the source tree",
-                              path, strerror(errno));
-    ARRAY_PUSH(&options->source_directories, path);
-    return 0;
-}
-
 static error_t choose_between(const char *flag, const char *text, const char *usual,
                               const char *other, bool *is_other)
 {
@@ -177,7 +165,8 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
         options->annotation.without_source = key == OPTION_NO_SOURCE;
         return 0;
     case OPTION_SOURCE_DIR:
-        return add_source_directory(options, value);
+        ARRAY_PUSH(&options->source_directories, value);
+        return options_check_source_directory(value);
     case 'M':
         return choose_between("-M", value, "att", "intel", &options->annotation.is_intel);
     case OPTION_JSON:

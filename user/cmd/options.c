@@ -1,6 +1,7 @@
 #include "cmd/options.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 
 #include "base/array.h"
@@ -39,6 +40,16 @@ error_t options_number(const char *name, const char *text, uint64_t least, uint6
         return 0;
     return options_reject("%s: '%s' is not valid; give a whole number from %" PRIu64 " to %" PRIu64,
                           name, text, least, most);
+}
+
+error_t options_check_source_directory(const char *path)
+{
+    AUTO_CLOSE int directory = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+    if (directory < 0)
+        return options_reject("cannot open --source-dir %s: %s; give the top of the source tree",
+                              path, strerror(errno));
+    return 0;
 }
 
 error_t options_duration(const char *name, const char *text, uint64_t *ns)

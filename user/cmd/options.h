@@ -23,6 +23,9 @@ error_t options_duration(const char *name, const char *text, uint64_t *ns);
 error_t options_choice(const char *name, const char *text, const struct constants *choices,
                        unsigned *value);
 
+/* Rejects a --source-dir that is no directory. */
+error_t options_check_source_directory(const char *path);
+
 /* A flag of the tool that a command replaces, which sonde refuses rather than ignores. */
 struct refused_flag {
     int letter;         /* or 0 */

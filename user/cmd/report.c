@@ -23,6 +23,7 @@ enum {
     OPTION_FORMAT,
     OPTION_JSON,
     OPTION_PERCENTAGE,
+    OPTION_SOURCE_DIR,
 };
 
 struct report_options {
@@ -44,6 +45,8 @@ static const struct argp_option flags[] = {
     {"tui", OPTION_TUI, .doc = "Open the browser, which is the default on a terminal"},
     {"percentage", OPTION_PERCENTAGE, "OF",
      .doc = "Take shares of all samples (absolute, the default) or of those kept (relative)"},
+    {"source-dir", OPTION_SOURCE_DIR, "DIR",
+     .doc = "For the browser and the HTML page, look for source files here first; repeatable"},
     {},
 };
 
@@ -166,6 +169,9 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
         error = options_choice("--percentage", value, &percentages, &choice);
         options->input.filter.is_relative = choice;
         return error;
+    case OPTION_SOURCE_DIR:
+        ARRAY_PUSH(&options->table.layout.source_directories, value);
+        return options_check_source_directory(value);
     case ARGP_KEY_END:
         return settle(options);
     default:
@@ -229,12 +235,17 @@ static int browse(const struct report_options *options)
 {
     CLEANUP(profile_free) struct profile profile = {};
     const struct profile_layout *layout = &options->table.layout;
+    CLEANUP(source_files_free)
+    struct source_files sources = {layout->source_directories.items,
+                                   layout->source_directories.count};
     struct browser_options browsing = {
         .children = layout->children,
         .callees = options->table.has_order && layout->tree.callers_first,
         .sample_count = layout->sample_count,
         .percent_limit = layout->percent_limit,
         .sort = layout->sort,
+        .annotation.sources = &sources,
+        .annotation.without_inlined = options->input.without_inlined,
         .annotation.search = {.directories = options->input.debug_directories.items,
                               .directory_count = options->input.debug_directories.count,
                               .debuginfod = options->input.debuginfod},
@@ -279,5 +290,6 @@ int cmd_report(int argc, char **argv)
     if (!status)
         status = opens_browser(&options) ? browse(&options) : report(&options);
     profile_input_free(&options.input);
+    ARRAY_FREE(&options.table.layout.source_directories);
     return status;
 }

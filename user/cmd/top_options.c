@@ -1,7 +1,6 @@
 #include "cmd/top_options.h"
 
 #include <errno.h>
-#include <fcntl.h>
 
 #include "base/cleanup.h"
 #include "cmd/filter_options.h"
@@ -111,17 +110,6 @@ static error_t pass_to(const struct argp *parser, void *input, const char *name,
     return parser->parser(flag->key, value, &(struct argp_state){.input = input});
 }
 
-static error_t add_source_directory(struct top_options *options, const char *path)
-{
-    AUTO_CLOSE int directory = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-
-    if (directory < 0)
-        return options_reject("cannot open --source-dir %s: %s; give the top of the source tree",
-                              path, strerror(errno));
-    ARRAY_PUSH(&options->source_directories, path);
-    return 0;
-}
-
 static void default_to_whole_machine(struct target *target)
 {
     if (target->kind == TARGET_NAMED && !target->pids.count && !target->tids.count &&
@@ -209,7 +197,8 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
         options->vmlinux = value;
         return 0;
     case OPTION_SOURCE_DIR:
-        return add_source_directory(options, value);
+        ARRAY_PUSH(&options->source_directories, value);
+        return options_check_source_directory(value);
     case OPTION_COMMS:
         return pass_to(&filter_parser, &options->filter, "comms", value);
     case OPTION_DSOS:

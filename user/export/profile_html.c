@@ -47,7 +47,7 @@ int profile_write_html(const struct profile *profile, const struct profile_layou
     strbuf_printf(&out, "%s<style>\n%s</style>\n%s", embedded_page_head_html,
                   embedded_page_style_css, embedded_page_body_html);
     strbuf_add_string(&out, "<script type=\"application/json\" id=\"data\">");
-    page_add_data(&out, profile);
+    page_add_data(&out, profile, layout);
     strbuf_add_string(&out, "</script>\n<script>\n\"use strict\";\n");
     for (size_t i = 0; i < COUNT_OF(scripts); i++)
         strbuf_add_string(&out, scripts[i]);

@@ -175,9 +175,12 @@ static void add_file(struct strbuf *out, struct source_files *sources,
     close_with(out, "}},");
 }
 
-static void add_source(struct strbuf *out, const struct page_model *model)
+static void add_source(struct strbuf *out, const struct page_model *model,
+                       const struct profile_layout *layout)
 {
-    CLEANUP(source_files_free) struct source_files sources = {};
+    CLEANUP(source_files_free)
+    struct source_files sources = {layout->source_directories.items,
+                                   layout->source_directories.count};
     CLEANUP(intern_free) struct interner paths = {};
     ARRAY(struct page_line) sorted = {};
 
@@ -276,7 +279,8 @@ static void add_edges(struct strbuf *out, const struct page_model *model)
     close_with(out, "]");
 }
 
-void page_add_data(struct strbuf *out, const struct profile *profile)
+void page_add_data(struct strbuf *out, const struct profile *profile,
+                   const struct profile_layout *layout)
 {
     CLEANUP(page_model_free) struct page_model model = {};
 
@@ -284,7 +288,7 @@ void page_add_data(struct strbuf *out, const struct profile *profile)
     json_begin(out, "profile");
     add_header(out, profile);
     add_functions(out, &model);
-    add_source(out, &model);
+    add_source(out, &model, layout);
     add_stacks(out, &model);
     add_samples(out, &model);
     add_threads(out, &model);

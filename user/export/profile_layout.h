@@ -33,6 +33,7 @@ struct profile_layout {
     uint64_t most_rows; /* 0 for any number */
     struct sort_keys sort;
     struct tree_layout tree;
+    ARRAY(const char *) source_directories;
 };
 
 /* Fills a zeroed `rows` with those that the layout shows. */
