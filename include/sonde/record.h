@@ -65,6 +65,8 @@ enum record_kind {
     RECORD_MODULE_FILE = 71,
     RECORD_OWNER = 72,
     RECORD_CGROUP = 73, /* from the kernel to the namer: sonde/cgroup_record.h */
+
+    RECORD_COUNTERS = 80, /* sonde/counter_record.h */
 };
 
 #define RECORD_ALIGNMENT 8

@@ -5,6 +5,7 @@
 #include "record/format.h"
 #include "sonde/arc_record.h"
 #include "sonde/call_record.h"
+#include "sonde/counter_record.h"
 #include "sonde/profile_record.h"
 #include "sonde/syscall_record.h"
 #include "sonde/thread_time.h"
@@ -156,6 +157,8 @@ bool record_check(const void *bytes, size_t size)
     case RECORD_WRITE:
         return size >= sizeof(struct write_record) &&
                ((const struct write_record *)bytes)->number < WATCHPOINTS_MAX;
+    case RECORD_COUNTERS:
+        return size >= sizeof(struct counters_record);
     case RECORD_SYSCALL_SUMMARY:
         return size >= sizeof(struct summary_record);
     case RECORD_FUNCTION_SUMMARY:

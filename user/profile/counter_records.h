@@ -1,0 +1,27 @@
+/* The host's counters as records: making, reading and merging them. */
+#pragma once
+
+#include "base/strbuf.h"
+#include "os/host_counters.h"
+
+/* Busier devices of each scope keep their names, and the rest are summed. */
+#define WINDOW_DEVICES 64
+#define MERGED_DEVICES 1024
+
+/*
+ * Appends the record of a window, whose ends are on the wall clock. `last` is the reading from the
+ * window's start, first made by host_counters_read(last, ""), and becomes that from its end.
+ */
+void counters_end_window(struct host_reading *last, uint64_t start, uint64_t end,
+                         struct strbuf *records);
+
+/*
+ * Merges a run of records into `merged`, which is empty or holds the one record that an earlier
+ * call left. No total changes. Fails with -EBADMSG, and leaves `merged` as it was.
+ */
+int counters_merge(struct strbuf *merged, const void *records, size_t size);
+
+void counters_append(struct strbuf *records, const struct counter_set *set);
+
+/* Fills an empty set from a checked RECORD_COUNTERS. Fails with -EBADMSG. */
+int counters_decode(const struct record_header *record, struct counter_set *set);
