@@ -191,6 +191,7 @@ def test_a_table_too_large_for_the_kernel_costs_no_frames():
 @pytest.mark.vm
 @pytest.mark.vm_only
 @pytest.mark.parametrize("opcode", ["GETATTR", "OPEN"])
+@pytest.mark.either_kernel
 def test_a_stalled_file_system_costs_one_wait_and_one_warning(opcode):
     run("modprobe", "fuse")
     files = {name: Path(BURN).read_bytes() for name in ("one", "two", "three")}

@@ -56,6 +56,7 @@ def warnings(messages):
 
 
 @pytest.mark.vm
+@pytest.mark.either_kernel
 def test_a_map_in_a_container_names_code_after_its_exit():
     messages = record(*spinner(rf"printf '{LINE} old\n\r\n 0x10000000  0X1000 new one \r\n' >$map"))
     stacks = folded()
@@ -149,6 +150,7 @@ def test_a_profile_of_python_takes_under_100_bytes_a_sample():
 
 @pytest.mark.vm
 @pytest.mark.vm_only
+@pytest.mark.either_kernel
 def test_a_map_that_stalls_times_out_with_one_warning():
     run("modprobe", "fuse")
     with stalling_fuse.mounted("slow", {"perf-1.map": b""}, {stalling_fuse.LOOKUP}) as server:

@@ -210,6 +210,7 @@ def test_debuginfod_needs_a_server():
 
 @pytest.mark.vm
 @pytest.mark.vm_only
+@pytest.mark.either_kernel
 def test_kernel_modules_are_named():
     # The guest reads the checkout through 9p, which is a module.
     script = f"for i in $(seq 30); do cat {BURN}; done > /dev/null"
@@ -227,6 +228,7 @@ def test_a_bpf_program_loaded_during_the_recording_is_named():
 
 @pytest.mark.vm
 @pytest.mark.vm_only
+@pytest.mark.either_kernel
 def test_hidden_kernel_addresses_give_a_warning_with_the_remedy():
     setting = Path("/proc/sys/kernel/kptr_restrict")
     before = setting.read_text()

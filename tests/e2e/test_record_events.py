@@ -159,6 +159,7 @@ def test_only_the_listed_cpus(event):
 @pytest.mark.vm
 @pytest.mark.skipif(not VM, reason="it samples the whole machine")
 @pytest.mark.parametrize("event", ["cpu-clock", "raw_syscalls:sys_enter"])
+@pytest.mark.either_kernel
 def test_a_cpu_list_alone_takes_whatever_runs_there(event):
     with (started("taskset", "-c", 0, BURN, "name", "here", "kernel", FOREVER),
           started("taskset", "-c", 1, BURN, "name", "there", "kernel", FOREVER)):

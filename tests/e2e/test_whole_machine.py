@@ -104,18 +104,21 @@ def assert_no_feedback(command, carriers):
     assert set(re.findall(r"\d+ \((\w+)", left_out)) >= carriers
 
 
+@pytest.mark.either_kernel
 def test_all_in_tmux_over_ssh_through_sudo(ssh, sudo):
     tmux = ["env", "SHELL=/bin/sh", "tmux", "-f", "/dev/null", "-S", f"{Path.cwd()}/tmux",
             "new-session", *sudo, *TRACE]
     assert_no_feedback([*ssh, "-t", shlex.join(tmux)], {"sudo", "tmux", "sshd", "ssh"})
 
 
+@pytest.mark.either_kernel
 def test_all_over_ssh_into_a_pipe(ssh):
     login = shlex.join([*ssh, shlex.join(TRACE) + " 2>&1"])
     assert_no_feedback(["sh", "-c", f"{login} 2>/dev/null | cat"], {"sshd", "ssh", "cat"})
 
 
 @pytest.mark.parametrize("flag", ["-o", "--save"])
+@pytest.mark.either_kernel
 def test_a_file_made_through_sudo_belongs_to_its_user(sudo, flag):
     run(*sudo, SONDE, "strace", "-e", "execve", flag, "file", "true")
     status = Path("file").stat()
