@@ -209,45 +209,25 @@ static void add_source(struct strbuf *out, const struct page_model *model,
     ARRAY_FREE(&sorted);
 }
 
-/* Each is how many places it shares with the one before, how many more it has, and those. */
 static void add_stacks(struct strbuf *out, const struct page_model *model)
 {
-    const uint32_t *previous = NULL, *places;
-    size_t count = intern_count(&model->stacks), previous_depth = 0, frames = 0;
-
     json_key(out, "stacks");
     strbuf_add_char(out, '"');
-    for (size_t i = 0; i < count; i++) {
-        size_t depth = page_stack(model, model->stack_order[i], &places), at = 0;
-
-        while (at < depth && at < previous_depth && places[at] == previous[at])
-            at++;
-        add_packed(out, at);
-        add_packed(out, depth - at);
-        for (; at < depth; at++)
-            add_packed(out, places[at]);
-        previous = places;
-        previous_depth = depth;
-        frames += depth;
-    }
+    ARRAY_FOREACH (number, &model->stacks)
+        add_packed(out, *number);
     strbuf_add_char(out, '"');
-    json_unsigned(out, "stackCount", count);
-    json_unsigned(out, "frameCount", frames);
+    json_unsigned(out, "stackCount", model->stack_count);
+    json_unsigned(out, "frameCount", model->frame_count);
 }
 
 static void add_samples(struct strbuf *out, const struct page_model *model)
 {
-    size_t stack_count = intern_count(&model->stacks);
-    AUTO_FREE uint32_t *position = alloc_zeroed(stack_count, sizeof(*position));
-
-    for (size_t i = 0; i < stack_count; i++)
-        position[model->stack_order[i]] = i;
     json_key(out, "samples");
     strbuf_add_char(out, '"');
     for (size_t i = 0; i < model->values.count; i++) {
         const struct page_sample *sample = intern_bytes(&model->samples, i);
 
-        add_packed(out, position[sample->stack]);
+        add_packed(out, sample->stack);
         add_packed(out, sample->thread);
         add_packed(out, sample->bucket);
         add_packed(out, sample->state);

@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "profile/time_ranges.h"
+#include "view/stack_order.h"
 
 /* So many by self, and so many by total, have their source lines in the page. */
 #define HOT_FUNCTIONS 50
@@ -26,7 +27,8 @@ struct building {
     /* The page's number for each function, then for each comm, then for the incomplete mark. */
     uint32_t *numbers;
     uint32_t *places; /* for each frame, once it is needed */
-    ARRAY(uint32_t) stack;
+    uint32_t *sample_stacks;
+    ARRAY(uint32_t) stack, previous;
     size_t splits;
 };
 
@@ -149,22 +151,76 @@ static uint32_t place_of(struct building *building, uint32_t frame_number)
     return *place;
 }
 
-static uint32_t stack_of(struct building *building, const struct profile_sample *sample)
+static void sort_samples(struct building *building, struct stack_order *order)
 {
     const struct profile *profile = building->profile;
     const uint32_t *comm_numbers = building->numbers + profile->functions.count;
-    uint32_t comm = intern(&building->comms, &sample->comm, sizeof(sample->comm));
-    struct profile_stack stack = profile_stack(profile, sample->stack);
 
+    stack_order_init(order, profile);
+    for (size_t i = 0; i < profile->frames.count; i++)
+        order->frame_ranks[i] = building->numbers[profile->frames.items[i].function] + 1;
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        const char *const *comm = &profile->samples.items[i].comm;
+
+        order->samples[i].comm_rank =
+            comm_numbers[intern(&building->comms, comm, sizeof(*comm))] + 1;
+    }
+    order->incomplete_rank = comm_numbers[intern_count(&building->comms)] + 1;
+    stack_order_sort(order, building->model->functions.count);
+}
+
+static void list_places(struct building *building, struct ranked_path path)
+{
     building->stack.count = 0;
-    if (!profile->totals.unknown.comms)
-        ARRAY_PUSH(&building->stack, comm_numbers[comm]);
-    if (sample->end != STACK_COMPLETE)
-        ARRAY_PUSH(&building->stack, comm_numbers[intern_count(&building->comms)]);
-    for (size_t i = stack.depth; i-- > 0;)
-        ARRAY_PUSH(&building->stack, place_of(building, stack.frames[i]));
-    return intern(&building->model->stacks, building->stack.items,
-                  building->stack.count * sizeof(*building->stack.items));
+    for (size_t i = 0; i < path.prefix_count; i++)
+        ARRAY_PUSH(&building->stack, path.prefix[i] - 1);
+    for (size_t i = path.stack.depth; i-- > 0;)
+        ARRAY_PUSH(&building->stack, place_of(building, path.stack.frames[i]));
+}
+
+static void add_stack(struct building *building)
+{
+    struct page_model *model = building->model;
+    const uint32_t *places = building->stack.items;
+    size_t depth = building->stack.count, shared = 0;
+
+    while (shared < LESSER(depth, building->previous.count) &&
+           places[shared] == building->previous.items[shared])
+        shared++;
+    ARRAY_PUSH(&model->stacks, shared);
+    ARRAY_PUSH(&model->stacks, depth - shared);
+    for (building->previous.count = shared; shared < depth; shared++) {
+        ARRAY_PUSH(&model->stacks, places[shared]);
+        ARRAY_PUSH(&building->previous, places[shared]);
+    }
+    model->stack_count++;
+    model->frame_count += depth;
+}
+
+static void add_stacks(struct building *building)
+{
+    CLEANUP(stack_order_free) struct stack_order order = {};
+    CLEANUP(intern_free) struct interner variants = {}; /* of the same functions, by their lines */
+    size_t count = building->profile->samples.count, first = 0;
+
+    sort_samples(building, &order);
+    for (size_t i = 0; i < count; i++) {
+        bool is_last = i + 1 == count || !order.samples[i + 1].repeats_previous;
+        uint32_t stack = first;
+
+        stack_order_prefetch_after(&order, i);
+        list_places(building, stack_order_path(&order, i));
+        if (!is_last || intern_count(&variants))
+            stack += intern(&variants, building->stack.items,
+                            building->stack.count * sizeof(*building->stack.items));
+        if (stack == building->model->stack_count)
+            add_stack(building);
+        building->sample_stacks[order.samples[i].sample] = stack;
+        if (is_last) {
+            intern_free(&variants);
+            first = building->model->stack_count;
+        }
+    }
 }
 
 /* The first of 1, 2, 5, 10, 20... that is no less. */
@@ -256,7 +312,7 @@ static void add_sample(struct building *building, const struct profile_sample *s
     uint64_t time = profile_sample_time(building->profile, sample).start;
     uint64_t value = profile_value(building->profile, sample);
     struct page_sample key = {
-        .stack = stack_of(building, sample),
+        .stack = building->sample_stacks[sample - building->profile->samples.items],
         .thread = intern(&model->threads, &thread, sizeof(thread)),
         .bucket = bucket_at(model, time),
         .state = sample->state,
@@ -277,45 +333,15 @@ static void add_sample(struct building *building, const struct profile_sample *s
     add_value(model, &key, value);
 }
 
-static uint32_t function_at(const struct page_model *model, uint32_t place)
-{
-    if (place < model->functions.count)
-        return place;
-
-    const struct page_line *line = intern_bytes(&model->lines, place - model->functions.count);
-    return line->function;
-}
-
-static int by_functions(const void *left, const void *right, void *context)
-{
-    const struct page_model *model = context;
-    const uint32_t *a, *b;
-    size_t a_depth = page_stack(model, *(const uint32_t *)left, &a);
-    size_t b_depth = page_stack(model, *(const uint32_t *)right, &b);
-
-    for (size_t i = 0; i < a_depth && i < b_depth; i++)
-        if (a[i] != b[i] && function_at(model, a[i]) != function_at(model, b[i]))
-            return COMPARE(function_at(model, a[i]), function_at(model, b[i]));
-    return COMPARE(a_depth, b_depth);
-}
-
-static void sort_stacks(struct page_model *model)
-{
-    size_t count = intern_count(&model->stacks);
-
-    model->stack_order = alloc_zeroed(count, sizeof(*model->stack_order));
-    for (size_t i = 0; i < count; i++)
-        model->stack_order[i] = i;
-    qsort_r(model->stack_order, count, sizeof(*model->stack_order), by_functions, model);
-}
-
 static void building_free(struct building *building)
 {
     free(building->sums);
     intern_free(&building->comms);
     free(building->numbers);
     free(building->places);
+    free(building->sample_stacks);
     ARRAY_FREE(&building->stack);
+    ARRAY_FREE(&building->previous);
 }
 
 void page_model_build(struct page_model *model, const struct profile *profile)
@@ -330,17 +356,17 @@ void page_model_build(struct page_model *model, const struct profile *profile)
     building.places = alloc_resize(NULL, profile->frames.count, sizeof(*building.places));
     for (size_t i = 0; i < profile->frames.count; i++)
         building.places[i] = NO_PLACE;
+    building.sample_stacks = alloc_resize(NULL, profile->samples.count, sizeof(uint32_t));
+    add_stacks(&building);
     ARRAY_FOREACH (sample, &profile->samples)
         add_sample(&building, sample);
-    sort_stacks(model);
 }
 
 void page_model_free(struct page_model *model)
 {
     ARRAY_FREE(&model->functions);
     intern_free(&model->lines);
-    intern_free(&model->stacks);
-    free(model->stack_order);
+    ARRAY_FREE(&model->stacks);
     intern_free(&model->threads);
     intern_free(&model->samples);
     ARRAY_FREE(&model->values);

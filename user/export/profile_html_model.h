@@ -43,21 +43,19 @@ struct page_sample {
 struct page_model {
     ARRAY(struct page_function) functions; /* in order of name */
     struct interner lines;                 /* page_lines, of the hot functions only */
-    struct interner stacks;                /* runs of places, outermost first */
-    uint32_t *stack_order;                 /* the stacks, sorted by their functions */
     struct interner threads;               /* page_threads */
     struct interner samples;               /* page_samples */
     ARRAY(uint64_t) values;                /* for each sample */
     ARRAY(uint64_t) edges;                 /* of the buckets of time; none if it has no times */
+
+    /*
+     * In order of their functions. Each is how many of its outermost places it shares with the one
+     * before, how many more it has, and those.
+     */
+    ARRAY(uint32_t) stacks;
+    size_t stack_count, frame_count;
 };
 
 /* Fills a zeroed model, which points into the profile. */
 void page_model_build(struct page_model *model, const struct profile *profile);
 void page_model_free(struct page_model *model);
-
-static inline size_t page_stack(const struct page_model *model, uint32_t stack,
-                                const uint32_t **places)
-{
-    *places = intern_bytes(&model->stacks, stack);
-    return intern_size(&model->stacks, stack) / sizeof(**places);
-}

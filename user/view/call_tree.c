@@ -1,6 +1,7 @@
 #include "view/call_tree.h"
 
 #define PATH_ENDED (UINT32_MAX - 1)
+#define PREFETCH_DISTANCE 16 /* in paths, whose stacks lie all over memory */
 
 /* A sample's frames from `start` on. The index one past its outermost frame is what it lacks. */
 struct call_path {
@@ -21,7 +22,8 @@ static const struct profile_sample *sample_of(const struct call_tree *tree, stru
     return &tree->profile->samples.items[path.sample];
 }
 
-static uint32_t function_at(const struct call_tree *tree, struct call_path path, uint32_t level)
+static inline uint32_t function_at(const struct call_tree *tree, struct call_path path,
+                                   uint32_t level)
 {
     struct profile_stack stack = {path.frames, path.depth};
     size_t index = path.start + (ptrdiff_t)tree->step * level;
@@ -29,6 +31,16 @@ static uint32_t function_at(const struct call_tree *tree, struct call_path path,
     if (index < stack.depth)
         return profile_function_at(tree->profile, stack, index);
     return index == stack.depth && path.is_incomplete ? CALL_TREE_INCOMPLETE : PATH_ENDED;
+}
+
+/* Unless this is inlined, gcc drops the call as one without effect. */
+static ALWAYS_INLINE void prefetch_frame(const struct call_tree *tree, struct call_path path,
+                                         uint32_t level)
+{
+    size_t index = path.start + (ptrdiff_t)tree->step * level;
+
+    if (index < path.depth)
+        __builtin_prefetch(&path.frames[index]);
 }
 
 static uint32_t start_of(const struct function_rows *rows, const struct function_row *row,
@@ -91,6 +103,7 @@ static uint32_t count_shared(const struct call_tree *tree, const struct call_nod
     for (size_t i = node->path_count; shared && i-- > 0;) {
         uint32_t same = 0;
 
+        prefetch_frame(tree, paths[i - LESSER(i, PREFETCH_DISTANCE)], node->level);
         for (; same < shared; same++) {
             uint32_t function = function_at(tree, paths[0], node->level + same);
 
@@ -126,7 +139,11 @@ static size_t count_children(struct call_tree *tree, struct call_node *node)
         struct call_path path = tree->paths[node->first_path + i];
         const struct profile_sample *sample = sample_of(tree, path);
         uint32_t function = function_at(tree, path, node->level);
+        struct call_path soon =
+            tree->paths[node->first_path + LESSER(i + PREFETCH_DISTANCE, node->path_count - 1)];
 
+        prefetch_frame(tree, soon, node->level);
+        __builtin_prefetch(sample_of(tree, soon));
         if (function == PATH_ENDED) {
             tree->paths[node->first_path + i - going_on] = path;
             node->own_weight += sample->weight;

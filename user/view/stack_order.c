@@ -1,0 +1,83 @@
+/*
+ * Paths are sorted a few ranks at a time, packed into keys, since to compare whole stacks would
+ * wait for memory at every step.
+ */
+#include "view/stack_order.h"
+
+#include "base/cleanup.h"
+
+#define KEY_BITS 128
+
+/* Samples whose first `depth` ranks are the same. */
+struct tie {
+    size_t first, count, depth;
+};
+
+struct sorting {
+    struct stack_order *order;
+    unsigned rank_bits;
+    ARRAY(struct tie) ties;
+};
+
+void stack_order_init(struct stack_order *order, const struct profile *profile)
+{
+    order->profile = profile;
+    order->frame_ranks = alloc_resize(NULL, profile->frames.count, sizeof(*order->frame_ranks));
+    order->samples = alloc_resize(NULL, profile->samples.count, sizeof(*order->samples));
+    for (size_t i = 0; i < profile->samples.count; i++)
+        order->samples[i] = (struct ordered_sample){.sample = i};
+}
+
+static int by_key(const void *left, const void *right)
+{
+    const struct ordered_sample *a = left, *b = right;
+
+    return COMPARE(a->key, b->key);
+}
+
+static void break_tie(struct sorting *sorting, struct tie tie)
+{
+    const struct stack_order *order = sorting->order;
+    struct ordered_sample *samples = order->samples + tie.first;
+    size_t next_depth = tie.depth + KEY_BITS / sorting->rank_bits;
+
+    for (size_t i = 0; i < tie.count; i++) {
+        struct ranked_path path = stack_order_path(order, tie.first + i);
+        unsigned __int128 key = 0;
+
+        stack_order_prefetch_after(order, tie.first + i);
+        for (size_t depth = tie.depth; depth < next_depth; depth++)
+            key = key << sorting->rank_bits | stack_order_rank_at(order, &path, depth);
+        samples[i].key = key;
+    }
+    qsort(samples, tie.count, sizeof(*samples), by_key);
+    for (size_t first = 0, end; first < tie.count; first = end) {
+        bool goes_on = samples[first].key & ((1ULL << sorting->rank_bits) - 1);
+
+        for (end = first + 1; end < tie.count && samples[end].key == samples[first].key; end++)
+            samples[end].repeats_previous = !goes_on;
+        if (goes_on && end - first > 1)
+            ARRAY_PUSH(&sorting->ties, {tie.first + first, end - first, next_depth});
+    }
+}
+
+/* Each pass goes through the samples in order, as the prefetching expects. */
+void stack_order_sort(struct stack_order *order, uint32_t highest_rank)
+{
+    struct sorting sorting = {order, 32 - __builtin_clz(highest_rank | 1)};
+
+    ARRAY_PUSH(&sorting.ties, {0, order->profile->samples.count});
+    while (sorting.ties.count) {
+        __auto_type pass = TAKE_LEAVING(sorting.ties, (__typeof__(sorting.ties)){});
+
+        ARRAY_FOREACH (tie, &pass)
+            break_tie(&sorting, *tie);
+        ARRAY_FREE(&pass);
+    }
+}
+
+void stack_order_free(struct stack_order *order)
+{
+    free(order->frame_ranks);
+    free(order->samples);
+}
