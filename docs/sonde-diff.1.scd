@@ -79,12 +79,15 @@ has no samples there.
 
 Samples of a clock, and of cycles at a frequency, are turned into CPU time, so
 the two sides may be sampled at different rates. Other kinds compare only with
-their own: off-CPU time, wall time, bytes or counts of one event, and the plain
-numbers of folded files. Any other pair is refused.
+their own: off-CPU time, wall time, and bytes or counts of one event. Any other
+pair is refused.
 
 A folded file gives neither a unit nor a rate. Two of them must have been
-sampled alike. To compare one with a recording, fold the recording with *sonde
-report --format folded*.
+sampled alike. Against a recording or a pprof file, it is taken to measure the
+same thing, in the unit that *--sample-type* gives: *microseconds* for sonde's
+folded waits, or *nanoseconds* for perf's periods of *cpu-clock*. Without that
+option both sides are counted in samples. Shares are then comparable, values only
+if the rates were equal, and *--fail-above* judges nothing and gives status 1.
 
 # MATCHING
 
@@ -199,7 +202,8 @@ Each line is an object with a _type_.
 
 *total*
 	_unit_ (*nanoseconds*, *bytes*, *events* or *samples*), _per_second_,
-	_children_, _before_, _after_, _change_, _significant_.
+	_children_, _assumes_equal_rates_ (see *UNITS*), _before_, _after_, _change_,
+	_significant_.
 
 *verdict*
 	With *--fail-above*: _result_ (*passed*, *within-noise*, *failed* or

@@ -182,8 +182,24 @@ def test_other_tools_files_are_compared(form):
     assert [name for name, row in rows.items() if row.get("significant")] == ["<total>", "parse"]
     if form == "pprof":
         assert "passed" in sonde("diff", "a", "old", "--fail-above", "0%").stderr
-    else:
-        assert_one_line(sonde("diff", "a", "old", status=1), "--format folded")
+
+
+def test_a_folded_file_is_compared_with_a_recording():
+    write("b", {**BASE, "main;parse": 6000})
+    Path("a").write_text("".join(f"{stack} {count}\n" for stack, count in BASE.items()))
+    rows = diff()
+    assert (rows["parse"]["before"], rows["parse"]["after"]) == (4000, 6000)
+    assert rows["sort"]["change"] == 0 and rows["<total>"]["assumes_equal_rates"]
+    for sides in (["a", "b"], ["b", "a"]):
+        result = sonde("diff", *sides, "--fail-above", "5%", status=1)
+        assert "compare only shares" in result.stdout
+        assert "a gives no sampling rate" in result.stderr
+    rows = diff("--sample-type", "milliseconds", "--fail-above", "5%", status=3)
+    assert values(rows)["parse"] == (4000, 6000)
+    assert_one_line(sonde("diff", "a", "--versus", "b", "b", status=1), "no sampling rate")
+    assert_one_line(sonde("diff", "a", "b", "--versus", "b", status=1), "one kind")
+    write("b", BASE, event="heap", unit=BYTES)
+    assert_one_line(sonde("diff", "a", "b", status=1), "--sample-type")
 
 
 def test_time_without_a_sample_is_one_observation():

@@ -109,6 +109,7 @@ int diff_write_json(const struct comparison *comparison, const struct diff_layou
                 profile_unit_name(&(struct profile_totals){.unit = comparison->unit}));
     add_truth(&out, "per_second", layout->per_second);
     add_truth(&out, "children", layout->children);
+    add_truth(&out, "assumes_equal_rates", comparison->without_rate);
     add_change(&out, &comparison->whole);
     json_end(&out);
     if (layout->verdict)

@@ -144,6 +144,9 @@ void diff_add_summary(struct strbuf *out, const struct comparison *comparison,
 
     add_side(out, comparison, layout, BEFORE);
     add_side(out, comparison, layout, AFTER);
+    if (comparison->without_rate)
+        strbuf_add_string(out, "A folded file gives no sampling rate, so values are samples. "
+                               "Unless the rates were equal, compare only shares.\n");
     if (after->selection.flags) {
         strbuf_add_string(out, "Totals and shares are of the samples that pass: ");
         add_name(out, after->selection.flags);
@@ -177,7 +180,7 @@ void diff_add_verdict(struct strbuf *out, const struct diff_layout *layout)
     }
     add_name(out, verdict->subject);
     if (verdict->kind == VERDICT_UNKNOWN)
-        strbuf_printf(out, " %s, so nothing can be judged; record it again", verdict->why);
+        strbuf_printf(out, " %s, so nothing can be judged; %s", verdict->why, verdict->remedy);
     else
         strbuf_printf(
             out, " grew by %.1f%% of the earlier total, %s", verdict->percent,

@@ -17,9 +17,14 @@ enum quantity {
     QUANTITY_NUMBERS, /* a folded file does not say of what */
 };
 
+static bool is_folded(const struct profile_totals *totals)
+{
+    return totals->imported_from && strcmp(totals->imported_from, "folded") == 0;
+}
+
 static enum quantity quantity_of(const struct profile_totals *totals)
 {
-    if (totals->imported_from && strcmp(totals->imported_from, "folded") == 0)
+    if (is_folded(totals))
         return QUANTITY_NUMBERS;
     if (totals->unit == UNIT_BYTES)
         return QUANTITY_BYTES;
@@ -60,11 +65,23 @@ static bool is_foreign_wait(const struct profile_totals *totals)
            !strstr(totals->event, "clock") && !strstr(totals->event, "cycles");
 }
 
+/* A folded file is taken to measure what the other side does, if their units allow it. */
+static bool fits_numbers(const struct profile_totals *numbers, const struct profile_totals *other)
+{
+    enum quantity quantity = quantity_of(other);
+
+    if (numbers->unit == UNIT_NANOSECONDS)
+        return quantity == QUANTITY_CPU_TIME || quantity == QUANTITY_THREAD_TIME;
+    return numbers->unit == other->unit;
+}
+
 static bool are_comparable(const struct profile_totals *a, const struct profile_totals *b)
 {
     enum quantity quantity = quantity_of(a);
     bool is_same_event = strcmp(a->event, b->event) == 0;
 
+    if (is_folded(a) != is_folded(b))
+        return is_folded(a) ? fits_numbers(a, b) : fits_numbers(b, a);
     if (quantity != quantity_of(b))
         return false;
     if (quantity == QUANTITY_CPU_TIME)
@@ -74,21 +91,19 @@ static bool are_comparable(const struct profile_totals *a, const struct profile_
     return quantity == QUANTITY_NUMBERS || is_same_event;
 }
 
-static int check_kinds(const struct compare_side sides[2])
+static int refuse_kinds(const struct compare_side sides[2])
 {
     const struct profile_totals *a = &sides[BEFORE].profile->totals;
     const struct profile_totals *b = &sides[AFTER].profile->totals;
     bool is_same_unit = quantity_of(a) == quantity_of(b) && quantity_of(a) == QUANTITY_CPU_TIME;
-    bool has_numbers = quantity_of(a) == QUANTITY_NUMBERS || quantity_of(b) == QUANTITY_NUMBERS;
 
-    if (are_comparable(a, b))
-        return 0;
-    return log_error(EINVAL, "cannot compare %s (%s) with %s (%s); %s", sides[BEFORE].name,
-                     is_same_unit ? a->event : describe_quantity(a), sides[AFTER].name,
-                     is_same_unit ? b->event : describe_quantity(b),
-                     has_numbers ? "if both were sampled alike, fold the other too, with "
-                                   "`sonde report --format folded`"
-                                 : "record both in the same way");
+    return log_error(
+        EINVAL, "cannot compare %s (%s) with %s (%s); %s", sides[BEFORE].name,
+        is_same_unit ? a->event : describe_quantity(a), sides[AFTER].name,
+        is_same_unit ? b->event : describe_quantity(b),
+        is_folded(a) || is_folded(b)
+            ? "if they measure the same, give the folded file's unit with --sample-type"
+            : "record both in the same way");
 }
 
 static enum value_unit unit_of(const struct profile_totals *totals)
@@ -117,6 +132,29 @@ static struct sample_measure measure_of(const struct compare_side *side)
 static double total_of(const struct compare_side *side)
 {
     return measure_of(side).factor * (double)side->profile->totals.weight;
+}
+
+static int choose_measures(struct comparison *comparison)
+{
+    const struct compare_side *sides = comparison->sides;
+    size_t folded = is_folded(&sides[BEFORE].profile->totals) ? BEFORE : AFTER;
+    const struct profile_totals *totals = &sides[folded].profile->totals;
+
+    comparison->unit = unit_of(totals);
+    for (size_t side = 0; side < 2; side++)
+        comparison->measures[side] = measure_of(&sides[side]);
+    if (!is_folded(totals) || is_folded(&sides[!folded].profile->totals) ||
+        totals->unit != UNIT_SAMPLES)
+        return 0;
+    if (sides[!folded].runs > 1)
+        return log_error(EINVAL,
+                         "%s gives no sampling rate, so it cannot be held against several "
+                         "recordings; fold them with `sonde report --format folded`",
+                         sides[folded].name);
+    comparison->without_rate = sides[folded].name;
+    comparison->measures[!folded] =
+        (struct sample_measure){.by_count = true, .factor = sides[!folded].scale};
+    return 0;
 }
 
 static void add_stack(struct comparison *comparison, size_t side, uint32_t index,
@@ -185,11 +223,10 @@ int comparison_build(struct comparison *comparison, const struct compare_side si
     size_t kept = 0;
 
     memcpy(comparison->sides, sides, sizeof(comparison->sides));
-    if (check_kinds(sides))
+    if (!are_comparable(&sides[BEFORE].profile->totals, &sides[AFTER].profile->totals))
+        return refuse_kinds(sides);
+    if (choose_measures(comparison))
         return -EINVAL;
-    comparison->unit = unit_of(&sides[BEFORE].profile->totals);
-    for (size_t side = 0; side < 2; side++)
-        comparison->measures[side] = measure_of(&sides[side]);
     match_build(match, (const struct profile *[]){sides[BEFORE].profile, sides[AFTER].profile});
     for (size_t i = 0; i < match->functions.count; i++)
         ARRAY_PUSH(&comparison->functions,
@@ -326,7 +363,10 @@ struct verdict comparison_judge(const struct comparison *comparison, double limi
     for (size_t side = 0; side < 2; side++)
         if (why_unfit(comparison->sides[side].profile))
             return (struct verdict){VERDICT_UNKNOWN, comparison->sides[side].name,
-                                    why_unfit(comparison->sides[side].profile)};
+                                    why_unfit(comparison->sides[side].profile), "record it again"};
+    if (comparison->without_rate)
+        return (struct verdict){VERDICT_UNKNOWN, comparison->without_rate, "gives no sampling rate",
+                                "give its unit with --sample-type, or fold the other side too"};
     weigh(&verdict, comparison, limit_percent, "the total", whole);
     /* Time may move between functions in a change that pays for itself. */
     if (!whole->is_significant || change_growth(whole) > 0)
@@ -342,9 +382,16 @@ static int by_run_total(const void *left, const void *right)
 int compare_pick_run(struct compare_side *runs, size_t count, double *totals,
                      struct compare_side *side)
 {
-    for (size_t i = 1; i < count; i++)
-        if (check_kinds((struct compare_side[]){runs[0], runs[i]}))
-            return -EINVAL;
+    for (size_t i = 1; i < count; i++) {
+        const struct profile_totals *a = &runs[0].profile->totals, *b = &runs[i].profile->totals;
+
+        if (is_folded(a) != is_folded(b))
+            return log_error(EINVAL,
+                             "only one of %s and %s is folded; give a side runs of one kind",
+                             runs[0].name, runs[i].name);
+        if (!are_comparable(a, b))
+            return refuse_kinds((struct compare_side[]){runs[0], runs[i]});
+    }
     qsort(runs, count, sizeof(*runs), by_run_total);
     *side = runs[count / 2];
     for (size_t i = 0; i < count; i++) {

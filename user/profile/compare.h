@@ -38,6 +38,7 @@ struct comparison {
     struct compare_side sides[2];
     struct sample_measure measures[2]; /* with the scales in them */
     enum value_unit unit;              /* time wherever both sides' samples stand for some */
+    const char *without_rate; /* a folded side, if the other is counted in samples to suit it */
     struct match match;
     struct change whole;
     ARRAY(struct compared_function) functions; /* those with samples, in no order */
@@ -54,6 +55,7 @@ struct verdict {
     enum verdict_kind kind;
     const char *subject; /* what grew most, or the side that cannot be judged; not yet escaped */
     const char *why;     /* it cannot */
+    const char *remedy;  /* for that */
     double percent;      /* the growth, of the earlier side's whole */
 };
 
