@@ -107,10 +107,12 @@ enum loss_reason {
     LOSS_THROTTLED = 15,      /* the kernel stopped an event until its next tick */
     LOSS_LATE_PROCESSES = 16, /* they ran before they had uprobes */
     LOSS_LATE_LIBRARIES = 17,
-    LOSS_LATE_TIME = 18,   /* microseconds for which they did */
-    LOSS_FILES = 19,       /* a program or library could not be probed */
-    LOSS_CROWDED_OUT = 20, /* processes past the limits of following */
-    LOSS_DURATIONS = 21,   /* of calls that a least duration could not judge */
+    LOSS_LATE_TIME = 18,     /* microseconds for which they did */
+    LOSS_FILES = 19,         /* a program or library could not be probed */
+    LOSS_CROWDED_OUT = 20,   /* processes past the limits of following */
+    LOSS_DURATIONS = 21,     /* of calls that a least duration could not judge */
+    LOSS_LATE_SAMPLING = 22, /* a process, cgroup or CPU joined before it had perf events */
+    LOSS_WINDOWS = 23,       /* of the agent, which did not reach its store */
     LOSS_REASON_COUNT,
 };
 

@@ -53,6 +53,12 @@ static const struct loss_words words[LOSS_REASON_COUNT] = {
     [LOSS_DURATIONS] = {"durations", "durations",
                         "no return was seen, so --slower-than left these calls out",
                         "without it they are shown"},
+    [LOSS_LATE_SAMPLING] =
+        {"late-sampling", "beginnings of processes, cgroups or CPUs",
+         "each joined the target, and ran for under a second before it was sampled", ""},
+    [LOSS_WINDOWS] = {"windows", "windows",
+                      "the agent could not store them, as its disk was full, failing or slow",
+                      "see the agent's log"},
     [LOSS_PROCESSES] =
         {"processes", "processes",
          "this kernel drops uprobes when the main thread exits, so later calls are not counted",
