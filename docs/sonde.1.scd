@@ -112,8 +112,10 @@ or by a connection that a carrier opened, as in *| nc localhost*.
 
 *record* samples a cgroup or *--all* on every CPU, and leaves out only sonde and
 idle time. A command beside another target says how long to sample. For *--comm*
-it takes the processes that match at the start, and their children. *top* does
-the same, and with no target samples the whole machine.
+it interrupts only the processes that match, and their children. Sampling reaches
+a later match, or a cgroup that is removed and made anew, within about 0.2 s, and
+a CPU that comes online within 0.7 s. Each such late start is counted as a loss.
+*top* and *agent* do the same, and with no target sample the whole machine.
 
 *ltrace* and *calls* take the processes that fit at the start, and refuse *--all*.
 

@@ -360,11 +360,20 @@ def test_record_all():
     assert not re.search(r"^(swapper|sonde)", folded(), re.M)
 
 
-def test_record_takes_the_present_matches(name):
-    with obedient(f"./{name}") as process, observing("record", "--comm", name) as observer:
-        tell(process, "spin")
-    assert "match later" in observer.messages
-    assert re.search(rf"^{name};.*;spin ", folded(), re.M)
+def test_record_takes_present_and_later_matches(name):
+    def perf_events():
+        return run("ls", "-l", f"/proc/{observer.pid}/fd", status=None).stdout.count("perf_event")
+
+    with obedient(f"./{name}") as early, observing("record", "--comm", name + "*") as observer:
+        tell(early, "spin")
+        before = perf_events()
+        with obedient() as late:
+            tell(late, f"name {name}2")
+            wait_until(lambda: perf_events() > before + os.cpu_count())
+            tell(late, "spin")
+        wait_until(lambda: perf_events() == before)
+    assert set(re.findall(r"^(\w+);.*;spin ", folded(), re.M)) == {name, f"{name}2"}
+    assert "lost 1 beginnings" in observer.messages
 
 
 def test_ltrace_takes_the_present_members(cgroup):

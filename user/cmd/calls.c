@@ -142,7 +142,8 @@ static int observe(struct calls *calls)
     settings->unwind.processes = &namer.processes;
     /* A clock even where there are cycles, since the listings are in seconds. */
     if (event_spec_parse("cpu-clock", &settings->event, &why) ||
-        sampling_options_prepare(&calls->sampling))
+        sampling_options_prepare(&calls->sampling) ||
+        (run->target.kind == TARGET_COMM && target_reduce_to_pids(&run->target)))
         return EXIT_FAILURE;
     return run_observe(run,
                        probe_pair_new(call_graph_probe_new(&calls->choice),

@@ -262,5 +262,5 @@ int sampling_options_prepare(struct sampling_options *options)
 
     if (!is_safe_to_sample(options))
         return -EOPNOTSUPP;
-    return target_takes_cpus(target) ? 0 : target_reduce_to_pids(target);
+    return target_is_open_ended(target) ? 0 : target_reduce_to_pids(target);
 }

@@ -17,5 +17,5 @@ struct sampling_options {
 /* An argp child whose input is a struct sampling_options. */
 extern const struct argp sampling_options;
 
-/* Refuses a kernel that walking stacks could lock up, and lists a described target. Logs. */
+/* Refuses a kernel that walking stacks could lock up, and lists a tree's processes. Logs. */
 int sampling_options_prepare(struct sampling_options *options);

@@ -149,6 +149,16 @@ static bool fits_now(const struct target *target, pid_t pid)
     return !procfs_is_zombie(pid);
 }
 
+void target_list_matches(const struct target *target, pid_list *matches)
+{
+    CLEANUP(pid_list_free) pid_list candidates = {};
+
+    procfs_list_numbers("/proc", &candidates);
+    ARRAY_FOREACH (pid, &candidates)
+        if (fits_now(target, *pid))
+            ARRAY_PUSH(matches, *pid);
+}
+
 int target_reduce_to_pids(struct target *target)
 {
     CLEANUP(pid_list_free) pid_list candidates = {};

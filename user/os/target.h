@@ -58,6 +58,9 @@ bool target_is_several(const struct target *target);
 /* Finds the command's file, its user and the cgroup, and checks that each pid is alive. Logs. */
 int target_resolve(struct target *target);
 
+/* Appends the live processes whose names match a target given by name. */
+void target_list_matches(const struct target *target, pid_list *matches);
+
 /*
  * For a probe that attaches to one process at a time: replaces a tree, a glob or a cgroup with the
  * pids that it holds now, and says so if others could have joined. Logs.

@@ -18,6 +18,11 @@ static int watch_cpu(struct cpu_binder *binder, int cgroup, int cpu)
                               cpu);
 }
 
+static void unwatch_cpu(struct cpu_binder *binder, int cpu)
+{
+    sideband_unwatch_cpu(CONTAINER_OF(binder, struct mapping_watch, by_cpu)->sideband, cpu);
+}
+
 /* A process that exits meanwhile adds nothing, which is no fault. */
 static void add_process(pid_t pid, struct strbuf *records)
 {
@@ -55,7 +60,8 @@ int mapping_watch_open(struct mapping_watch *watch, const struct target *target,
         return log_error(error, "cannot follow the target's mappings: %m; this takes Linux 6.0, "
                                 "and room under `ulimit -l` and `ulimit -n`");
     watch->by_thread.bind = watch_thread;
-    watch->by_cpu.bind = watch_cpu;
+    watch->by_cpu = (struct cpu_binder){watch_cpu, unwatch_cpu};
+    watch->keeps_known_pids = target->kind == TARGET_CGROUP || target->kind == TARGET_COMM;
     watch->cgroup = target->cgroup.directory;
     error = target_takes_cpus(target) ? cpu_events_bind(target, cpus, &watch->by_cpu)
                                       : thread_events_bind(target, &watch->by_thread);
@@ -68,6 +74,24 @@ int mapping_watch_open(struct mapping_watch *watch, const struct target *target,
     ARRAY_FOREACH (pid, &target->pids)
         add_process(*pid, &watch->preamble);
     return 0;
+}
+
+int mapping_watch_add_process(struct mapping_watch *watch, const struct target *target, pid_t pid)
+{
+    int error = thread_events_bind_process(target, pid, &watch->by_thread);
+
+    /* No event would tell of the exit of one that is past it. */
+    if (error || procfs_is_zombie(pid))
+        return error ?: -ESRCH;
+    idmap_put(&watch->known_pids, pid, watch);
+    add_process(pid, &watch->preamble);
+    return 0;
+}
+
+void mapping_watch_start_over(struct mapping_watch *watch)
+{
+    idmap_clear(&watch->known_pids, NULL);
+    add_unknown_processes(watch, &watch->preamble);
 }
 
 static void open_if_mapping(const struct record_header *record, void *processes)
@@ -127,7 +151,8 @@ int mapping_watch_drain(struct mapping_watch *watch, struct record_sink *sink)
     strbuf_free(&watch->preamble);
     watch->watcher.accept = note_known;
     watch->next = sink;
-    return error ?: sideband_drain(watch->sideband, watch->cgroup ? &watch->watcher : sink);
+    return error
+               ?: sideband_drain(watch->sideband, watch->keeps_known_pids ? &watch->watcher : sink);
 }
 
 int mapping_watch_send_newcomers(struct mapping_watch *watch, struct record_sink *sink)

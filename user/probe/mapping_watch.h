@@ -13,7 +13,8 @@ struct mapping_watch {
     struct sideband *sideband;
     struct strbuf preamble;  /* what was there already, for the first drain */
     const char *cgroup;      /* its directory, or NULL */
-    struct idmap known_pids; /* the cgroup's processes whose mappings have been told */
+    struct idmap known_pids; /* the processes whose mappings have been told */
+    bool keeps_known_pids;   /* up to date, since others may join */
 
     struct thread_binder by_thread;
     struct cpu_binder by_cpu;
@@ -27,6 +28,18 @@ struct mapping_watch {
 int mapping_watch_open(struct mapping_watch *watch, const struct target *target, int cpus,
                        int epoll);
 void mapping_watch_close(struct mapping_watch *watch);
+
+/* For a target given by name: whether the process has events, its own or inherited. */
+static inline bool mapping_watch_covers(const struct mapping_watch *watch, pid_t pid)
+{
+    return idmap_get(&watch->known_pids, pid);
+}
+
+/* Gives it events. Its present mappings go with the next drain. */
+int mapping_watch_add_process(struct mapping_watch *watch, const struct target *target, pid_t pid);
+
+/* After a gap in the events of a CPU: the next drain tells of every process again. */
+void mapping_watch_start_over(struct mapping_watch *watch);
 
 /* From now on, new files are also opened while sonde waits for a job on another. */
 void mapping_watch_open_files_early(struct mapping_watch *watch, struct processes *processes);

@@ -120,13 +120,16 @@ static int attach(struct probe *probe, const struct target *target)
 
     if (cpus < 0)
         return log_error(cpus, "cannot count the CPUs: %m; mount /sys");
-    if (target->pids.count || target_takes_cpus(target))
+    if (target->pids.count || target_is_open_ended(target))
         traced.child = 0;
 
     int error = load(off_cpu, &traced, cpus);
     error = error ?: stack_source_open(&off_cpu->source, off_cpu->skeleton->maps.ring, target);
     if (!error && off_cpu->settings.is_wall)
         error = start_sampling(off_cpu, target, cpus);
+    error = error
+                ?: stack_source_follow(&off_cpu->source, target,
+                                       off_cpu->settings.is_wall ? &off_cpu->events : NULL);
     if (error)
         return error;
 

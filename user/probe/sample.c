@@ -105,7 +105,7 @@ static int attach(struct probe *probe, const struct target *target)
     sampler->events.program = sample_program_for_events(&sampler->program);
     sampler->events.cpus = &settings->cpus;
     return sample_events_attach(&sampler->events, target, cpus)
-               ?: sample_program_start(&sampler->program, &settings->event, target);
+               ?: stack_source_follow(&sampler->source, target, &sampler->events) ?: sample_program_start(&sampler->program, &settings->event, target);
 }
 
 static int drain(struct sampler *sampler, bool sums_follow, struct record_sink *sink)
@@ -203,9 +203,9 @@ struct probe *sample_probe_new(const struct sample_settings *settings, const str
     };
     struct sampler *sampler = NEW(struct sampler);
 
-    sampler->probe.ops = target->command             ? &until_command_exits
-                         : target_takes_cpus(target) ? &until_stopped
-                                                     : &until_pids_exit;
+    sampler->probe.ops = target->command                ? &until_command_exits
+                         : target_is_open_ended(target) ? &until_stopped
+                                                        : &until_pids_exit;
     sampler->settings = *settings;
     return &sampler->probe;
 }

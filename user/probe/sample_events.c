@@ -27,8 +27,10 @@ static int add_thread(struct thread_binder *binder, const struct bound_thread *t
     attributes.enable_on_exec = thread->scope.enable_on_exec;
 
     int fd = perf_event_open(attributes, thread->tid, PERF_EVENT_ANY_CPU);
-    return add_event(events, (struct sample_event){fd, thread->may_have_inherited},
-                     !attributes.enable_on_exec);
+    return add_event(
+        events,
+        (struct sample_event){fd, thread->may_have_inherited, thread->tid, PERF_EVENT_ANY_CPU},
+        !attributes.enable_on_exec);
 }
 
 /* Without a cgroup, the event's time passes while the CPU idles too. */
@@ -40,7 +42,44 @@ static int add_cpu(struct cpu_binder *binder, int cgroup, int cpu)
         return 0;
 
     int fd = perf_event_open_on_cpu(events->attributes, cgroup, cpu);
-    return add_event(events, (struct sample_event){fd, cgroup < 0}, true);
+    return add_event(events, (struct sample_event){fd, cgroup < 0, 0, cpu}, true);
+}
+
+/* Returns the CPU time that it covered. */
+static uint64_t stop_event(const struct sample_event *event)
+{
+    /* The time of an event that is bound to a thread passes only while that runs. */
+    struct {
+        uint64_t value, enabled_ns;
+    } counts;
+
+    ioctl(event->fd, PERF_EVENT_IOC_DISABLE, 0);
+    if (event->overstates_time || read(event->fd, &counts, sizeof(counts)) != sizeof(counts))
+        return 0;
+    return counts.enabled_ns;
+}
+
+static void close_events(struct sample_events *events, pid_t tid, int cpu)
+{
+    for (size_t i = events->open.count; i--;) {
+        struct sample_event *event = &events->open.items[i];
+
+        if (event->tid != tid || event->cpu != cpu)
+            continue;
+        events->closed_cpu_ns += stop_event(event);
+        close(event->fd);
+        *event = events->open.items[--events->open.count];
+    }
+}
+
+static void remove_cpu(struct cpu_binder *binder, int cpu)
+{
+    close_events(CONTAINER_OF(binder, struct sample_events, by_cpu), 0, cpu);
+}
+
+void sample_events_close_thread(struct sample_events *events, pid_t tid)
+{
+    close_events(events, tid, PERF_EVENT_ANY_CPU);
 }
 
 int sample_events_attach(struct sample_events *events, const struct target *target, int cpus)
@@ -51,25 +90,17 @@ int sample_events_attach(struct sample_events *events, const struct target *targ
     events->tids = &target->tids;
     events->attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
     events->by_thread.bind = add_thread;
-    events->by_cpu.bind = add_cpu;
+    events->by_cpu = (struct cpu_binder){add_cpu, remove_cpu};
     return target_takes_cpus(target) ? cpu_events_bind(target, cpus, &events->by_cpu)
                                      : thread_events_bind(target, &events->by_thread);
 }
 
 uint64_t sample_events_stop(struct sample_events *events)
 {
-    uint64_t cpu_ns = 0;
+    uint64_t cpu_ns = events->closed_cpu_ns;
 
-    ARRAY_FOREACH (event, &events->open) {
-        /* The time of an event that is bound to a thread passes only while that runs. */
-        struct {
-            uint64_t value, enabled_ns;
-        } counts;
-
-        ioctl(event->fd, PERF_EVENT_IOC_DISABLE, 0);
-        if (!event->overstates_time && read(event->fd, &counts, sizeof(counts)) == sizeof(counts))
-            cpu_ns += counts.enabled_ns;
-    }
+    ARRAY_FOREACH (event, &events->open)
+        cpu_ns += stop_event(event);
     return cpu_ns;
 }
 

@@ -9,6 +9,8 @@
 struct sample_event {
     int fd;
     bool overstates_time; /* as when its thread may have inherited another event as well */
+    pid_t tid;            /* or 0, if it is bound to a CPU */
+    int cpu;
 };
 
 struct sample_events {
@@ -18,12 +20,16 @@ struct sample_events {
 
     const pid_list *tids;
     ARRAY(struct sample_event) open;
+    uint64_t closed_cpu_ns; /* that events which are gone have covered */
     struct thread_binder by_thread;
     struct cpu_binder by_cpu;
 };
 
 /* Logs. */
 int sample_events_attach(struct sample_events *events, const struct target *target, int cpus);
+
+/* For a thread that has ended, with all that inherited from it. */
+void sample_events_close_thread(struct sample_events *events, pid_t tid);
 
 /* Ends the sampling, and returns the CPU time in nanoseconds that it covered. */
 uint64_t sample_events_stop(struct sample_events *events);

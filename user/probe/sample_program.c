@@ -32,7 +32,7 @@ static struct target tracked_part(const struct target *target)
 {
     struct target tracked = *target;
 
-    if (target->pids.count || target_takes_cpus(target))
+    if (target->pids.count || target_is_open_ended(target))
         tracked.child = 0;
     if (target->tids.count) {
         tracked.pids = target->tids;
@@ -54,7 +54,7 @@ static int open_for_events(struct sample_program *program, const struct sample_s
     if (!skeleton)
         return explain_open();
     CONFIGURE(program, skeleton, settings, filter);
-    skeleton->rodata->events_may_overlap = target->pids.count > 0;
+    skeleton->rodata->events_may_overlap = target->pids.count > 0 || target->kind == TARGET_COMM;
     return 0;
 }
 

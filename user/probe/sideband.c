@@ -1,6 +1,7 @@
 #include "probe/sideband.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/sysmacros.h>
@@ -24,6 +25,12 @@ struct cpu_buffer {
     struct perf_event_buffer buffer;
 };
 
+struct watcher {
+    int fd;
+    pid_t tid; /* or 0, for whatever runs on the CPU */
+    int cpu;
+};
+
 struct batch_entry {
     uint64_t time;
     size_t offset;
@@ -36,7 +43,7 @@ struct batch {
 
 struct sideband {
     ARRAY(struct cpu_buffer) cpus;
-    ARRAY(int) events;
+    ARRAY(struct watcher) events;
     int epoll;     /* the caller's, which hears of either of the next two */
     int any_event; /* an epoll of the buffers */
     int timer;
@@ -116,7 +123,7 @@ void sideband_free(struct sideband *sideband)
     if (!sideband)
         return;
     ARRAY_FOREACH (event, &sideband->events)
-        close(*event);
+        close(event->fd);
     ARRAY_FOREACH (cpu, &sideband->cpus) {
         perf_event_buffer_unmap(&cpu->buffer);
         close_p(&cpu->owner);
@@ -139,11 +146,11 @@ static struct perf_event_attr as_watcher(struct perf_event_attr scope)
     return attributes;
 }
 
-static int add_watcher(struct sideband *sideband, int event, size_t cpu)
+static int add_watcher(struct sideband *sideband, int event, pid_t tid, int cpu)
 {
     if (event < 0)
         return event;
-    ARRAY_PUSH(&sideband->events, event);
+    ARRAY_PUSH(&sideband->events, {event, tid, cpu});
     return ioctl(event, PERF_EVENT_IOC_SET_OUTPUT, sideband->cpus.items[cpu].owner) < 0 ? -errno
                                                                                         : 0;
 }
@@ -154,7 +161,7 @@ int sideband_watch(struct sideband *sideband, pid_t tid, struct perf_event_attr 
     int error = 0;
 
     for (size_t cpu = 0; !error && cpu < sideband->cpus.count; cpu++)
-        error = add_watcher(sideband, perf_event_open(as_watcher(scope), tid, cpu), cpu);
+        error = add_watcher(sideband, perf_event_open(as_watcher(scope), tid, cpu), tid, cpu);
     return error;
 }
 
@@ -162,7 +169,38 @@ int sideband_watch_cpu(struct sideband *sideband, int cgroup, int cpu)
 {
     struct perf_event_attr attributes = as_watcher((struct perf_event_attr){});
 
-    return add_watcher(sideband, perf_event_open_on_cpu(attributes, cgroup, cpu), cpu);
+    return add_watcher(sideband, perf_event_open_on_cpu(attributes, cgroup, cpu), 0, cpu);
+}
+
+static void close_watcher(struct sideband *sideband, size_t index)
+{
+    close(sideband->events.items[index].fd);
+    sideband->events.items[index] = sideband->events.items[--sideband->events.count];
+}
+
+void sideband_unwatch_cpu(struct sideband *sideband, int cpu)
+{
+    for (size_t i = sideband->events.count; i--;)
+        if (!sideband->events.items[i].tid && sideband->events.items[i].cpu == cpu)
+            close_watcher(sideband, i);
+}
+
+void sideband_close_ended(struct sideband *sideband, pid_list *tids)
+{
+    size_t count = sideband->events.count;
+    AUTO_FREE struct pollfd *states = alloc_zeroed(count + 1, sizeof(*states));
+
+    for (size_t i = 0; i < count; i++)
+        states[i].fd = sideband->events.items[i].fd;
+    if (poll(states, count, 0) <= 0)
+        return;
+    for (size_t i = count; i--;) {
+        if (!(states[i].revents & POLLHUP))
+            continue;
+        if (sideband->events.items[i].cpu == 0)
+            ARRAY_PUSH(tids, sideband->events.items[i].tid);
+        close_watcher(sideband, i);
+    }
 }
 
 static void add_mapping(struct sideband *sideband, struct cursor *body, uint64_t time)
@@ -346,7 +384,7 @@ int sideband_send_last_losses(struct sideband *sideband, struct record_sink *sin
             uint64_t value, lost;
         } counts;
 
-        if (read(*event, &counts, sizeof(counts)) == sizeof(counts))
+        if (read(event->fd, &counts, sizeof(counts)) == sizeof(counts))
             total += counts.lost;
     }
     sideband->lost = GREATER(sideband->lost, total);

@@ -5,6 +5,7 @@
 
 #include "base/cleanup.h"
 #include "os/perf_event.h"
+#include "os/procfs.h"
 #include "record/sink.h"
 
 struct sideband;
@@ -19,6 +20,10 @@ int sideband_watch(struct sideband *sideband, pid_t tid, struct perf_event_attr 
 
 /* Adds whatever runs on the CPU, or only in the cgroup with this descriptor unless it is -1. */
 int sideband_watch_cpu(struct sideband *sideband, int cgroup, int cpu);
+void sideband_unwatch_cpu(struct sideband *sideband, int cpu);
+
+/* Lets go of the threads that have ended with all their offspring, and appends their ids. */
+void sideband_close_ended(struct sideband *sideband, pid_list *tids);
 
 /* Hands over everything that happened before the call, in order of time. Logs. */
 int sideband_drain(struct sideband *sideband, struct record_sink *sink);

@@ -28,6 +28,7 @@ int stack_source_open(struct stack_source *source, const struct bpf_map *ring,
 
 void stack_source_close(struct stack_source *source)
 {
+    follower_close(&source->follower);
     mapping_watch_close(&source->mappings);
     ring_close(&source->ring);
     unwinder_free(source->unwinder);
@@ -42,8 +43,11 @@ int stack_source_drain(struct stack_source *source, bool sums_follow, struct rec
     struct record_sink *watched = unwinder_before(source->unwinder, sink);
     bool has_stacks = sums_follow || !ring_is_empty(&source->ring);
     unsigned long mark = ring_mark(&source->ring);
-    int error = mapping_watch_drain(&source->mappings, watched);
 
+    follower_look(&source->follower);
+
+    int error = mapping_watch_drain(&source->mappings, watched);
+    error = error ?: follower_catch_up(&source->follower, watched);
     if (!error && has_stacks)
         error = mapping_watch_send_newcomers(&source->mappings, watched)
                     ?: ring_drain_to(&source->ring, mark, watched);

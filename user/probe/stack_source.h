@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "probe/follower.h"
 #include "probe/mapping_watch.h"
 #include "probe/ring.h"
 #include "probe/unwinder.h"
@@ -14,12 +15,20 @@ struct stack_source {
     struct unwinder *unwinder; /* from unwinder_new(), before the load */
     struct ring ring;
     struct mapping_watch mappings;
+    struct follower follower;
     int wake_fd;
 };
 
 /* After the load, and before the probe can fire. Logs. */
 int stack_source_open(struct stack_source *source, const struct bpf_map *ring,
                       const struct target *target);
+/* Then, once `events` are attached: keeps them, unless NULL, and its own on the target. Logs. */
+static inline int stack_source_follow(struct stack_source *source, const struct target *target,
+                                      struct sample_events *events)
+{
+    return follower_open(&source->follower, target, &source->mappings, events);
+}
+
 void stack_source_close(struct stack_source *source);
 
 /* Hands over the ring. If `sums_follow`, the sink is also ready for any stack taken before now. */

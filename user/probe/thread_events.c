@@ -68,15 +68,31 @@ static int require_own_procfs(void)
                              "namespace; mount one for this namespace");
 }
 
-int thread_events_bind(const struct target *target, struct thread_binder *binder)
+static struct bound_thread main_thread(const struct target *target, pid_t pid)
 {
-    struct bound_thread thread = {
-        .pid = target->child,
-        .tid = target->child,
+    return (struct bound_thread){
+        .pid = pid,
+        .tid = pid,
         .scope = {.inherit = true, .inherit_thread = target->follow != FOLLOW_CHILDREN},
     };
+}
+
+int thread_events_bind_process(const struct target *target, pid_t pid, struct thread_binder *binder)
+{
+    struct idmap seen_tids = {};
+    int error = bind_process(binder, main_thread(target, pid), &seen_tids);
+
+    idmap_clear(&seen_tids, NULL);
+    return error;
+}
+
+int thread_events_bind(const struct target *target, struct thread_binder *binder)
+{
+    struct bound_thread thread = main_thread(target, target->child);
 
     raise_descriptor_limit();
+    if (target->kind == TARGET_COMM)
+        return require_own_procfs();
     if (!target->pids.count) {
         thread.scope.disabled = thread.scope.enable_on_exec = true;
 

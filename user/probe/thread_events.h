@@ -23,13 +23,20 @@ static inline bool target_takes_cpus(const struct target *target)
     return target->kind == TARGET_CGROUP || target->kind == TARGET_ALL;
 }
 
-/* Binds each thread of the target's pids or, if it has none, its command from the execve on. Logs.
+/*
+ * Binds each thread of the target's pids or, if it has none, its command from the execve on. A
+ * target given by name is left to probe/follower.h. Logs.
  */
 int thread_events_bind(const struct target *target, struct thread_binder *binder);
+
+/* Binds one more process of the target. */
+int thread_events_bind_process(const struct target *target, pid_t pid,
+                               struct thread_binder *binder);
 
 /* Calls `bind` for each online CPU, with the target's cgroup's descriptor or -1. Logs. */
 struct cpu_binder {
     int (*bind)(struct cpu_binder *binder, int cgroup, int cpu);
+    void (*unbind)(struct cpu_binder *binder, int cpu);
 };
 
 int cpu_events_bind(const struct target *target, int cpus, struct cpu_binder *binder);
