@@ -31,7 +31,9 @@ EMBEDDED_FILES := $(foreach ending,js css html,$(wildcard user/export/*.$(ending
 EMBEDDED_OBJECTS := $(EMBEDDED_FILES:user/export/%=$(BUILD)/embedded/%.o)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(EMBEDDED_OBJECTS)
 PPROF := $(BUILD)/proto/pprof.pb-c
-OBJECTS += $(PPROF).o
+PUSH_PROTO := $(BUILD)/proto/push.pb-c
+PROTO_OBJECTS := $(PPROF).o $(PUSH_PROTO).o
+OBJECTS += $(PROTO_OBJECTS)
 BPF_SOURCES := $(wildcard bpf/*.bpf.c)
 SKELETONS := $(BPF_SOURCES:%.bpf.c=$(BUILD)/%.skel.h)
 MAN_PAGES := $(patsubst docs/%.scd,$(BUILD)/man/%,$(wildcard docs/*.scd))
@@ -80,14 +82,16 @@ $(BUILD)/embedded/%.o: user/export/%
 
 $(filter $(BUILD)/user/probe/%,$(OBJECTS)): | $(SKELETONS)
 
-$(BUILD)/proto/%.pb-c.c $(BUILD)/proto/%.pb-c.h: user/profile/%.proto
+vpath %.proto user/profile user/agent
+$(BUILD)/proto/%.pb-c.c $(BUILD)/proto/%.pb-c.h: %.proto
 	$(call step,PROTO) protoc-c --proto_path=$(<D) --c_out=$(@D) $<
 
-$(PPROF).o: $(PPROF).c
+$(PROTO_OBJECTS): %.o: %.c
 	$(call step,CC) $(CC) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
-$(foreach source,$(wildcard user/*/*pprof*.c),$(source:%.c=$(BUILD)/%.o) \
-	$(source:%.c=$(BUILD)/sanitized/%.o) $(BUILD)/tidy/$(source).ok): $(PPROF).h
+$(foreach source,$(wildcard user/*/*pprof*.c) user/agent/push_requests.c, \
+	$(source:%.c=$(BUILD)/%.o) $(source:%.c=$(BUILD)/sanitized/%.o) \
+	$(BUILD)/tidy/$(source).ok): $(PPROF).h $(PUSH_PROTO).h
 
 # The strip drops DWARF and keeps BTF.
 $(BUILD)/%.bpf.o: %.bpf.c

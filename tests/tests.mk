@@ -27,11 +27,11 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 $(BUILD)/sanitized/%.o: %.c
 	$(call step,CC) $(CC) $(USER_FLAGS) -Ibpf $(SANITIZE) -MMD -MP -c -o $@ $<
 
-$(BUILD)/sanitized/$(notdir $(PPROF)).o: $(PPROF).c
+$(BUILD)/sanitized/%.pb-c.o: $(BUILD)/proto/%.pb-c.c
 	$(call step,CC) $(CC) $(SANITIZE) -c -o $@ $<
 
 $(BUILD)/sanitized/libsonde.a: $(UNIT_LIBRARY) $(EMBEDDED_OBJECTS) \
-		$(BUILD)/sanitized/$(notdir $(PPROF)).o
+		$(addprefix $(BUILD)/sanitized/,$(notdir $(PROTO_OBJECTS)))
 	$(call step,AR) rm -f $@ && $(AR) rcs $@ $^
 
 ROW_COVERAGE := $(BUILD)/tests/coverage/unfilled_rows

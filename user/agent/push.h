@@ -41,9 +41,11 @@ struct pusher {
 
 /*
  * Call it once the store is open and before any probe is loaded: a fork keeps the probes' buffers
- * mapped. It does nothing without a URL. Logs.
+ * mapped. A store that was never pushed begins after `last_sequence`, its newest window. It does
+ * nothing without a URL. Logs.
  */
-int pusher_start(struct pusher *pusher, const struct push_settings *settings, const char *store);
+int pusher_start(struct pusher *pusher, const struct push_settings *settings, const char *store,
+                 uint64_t last_sequence);
 /* Says that the store has a new window. It never waits. */
 void pusher_wake(const struct pusher *pusher);
 struct push_counts pusher_counts(const struct pusher *pusher);

@@ -35,6 +35,7 @@ struct location {
 struct encoder {
     const struct profile *profile;
     unsigned labels;
+    size_t max_depth;
     bool has_counts;
     struct strbuf *out;
     struct strbuf text, packed_sample;
@@ -144,7 +145,7 @@ static struct location add_location(struct encoder *encoder, const uint32_t *fra
 static void find_locations(struct encoder *encoder, struct profile_stack stack)
 {
     encoder->ids.count = 0;
-    for (size_t at = 0; at < stack.depth;) {
+    for (size_t at = 0; at < LESSER(stack.depth, encoder->max_depth);) {
         struct location *location = &encoder->locations[stack.frames[at]];
 
         if (!location->id)
@@ -215,6 +216,7 @@ static void add_sample(struct encoder *encoder, uint32_t index)
 static void add_to_sum(struct encoder *encoder, const struct profile_sample *sample)
 {
     unsigned labels = encoder->labels;
+    bool is_cut = profile_stack(encoder->profile, sample->stack).depth > encoder->max_depth;
     struct sample_key key = {
         .stack = sample->stack,
         .comm = labels & PPROF_LABEL_COMM ? string_of(encoder, sample->comm) : 0,
@@ -222,7 +224,7 @@ static void add_to_sum(struct encoder *encoder, const struct profile_sample *sam
         .tid = labels & PPROF_LABEL_IDS ? sample->tid : 0,
         .cpu = labels & PPROF_LABEL_CPU ? sample->cpu : 0,
         .state = labels & PPROF_LABEL_STATE ? sample->state : 0,
-        .is_incomplete = labels & PPROF_LABEL_STACK && sample->end != STACK_COMPLETE,
+        .is_incomplete = labels & PPROF_LABEL_STACK && (is_cut || sample->end != STACK_COMPLETE),
     };
     uint32_t index = intern(&encoder->keys, &key, sizeof(key));
 
@@ -283,12 +285,11 @@ static struct profile_slice span_of(const struct profile *profile)
                                   offset + profile->slices.items[profile->slices.count - 1].end};
 }
 
-static void add_description(struct encoder *encoder)
+static void add_description(struct encoder *encoder, struct profile_slice span)
 {
     const struct profile_totals *totals = &encoder->profile->totals;
     Pprof__ValueType count = value_type(encoder, PPROF_COUNT_TYPE, PPROF_COUNT_UNIT);
     Pprof__ValueType weight = weight_type(encoder);
-    struct profile_slice span = span_of(encoder->profile);
     Pprof__Profile part = PPROF__PROFILE__INIT;
 
     /* The weights of an import that has only samples say nothing more. */
@@ -369,9 +370,10 @@ static void begin(struct encoder *encoder, const struct pprof_selection *selecti
     const struct profile *profile = encoder->profile;
 
     encoder->labels = selection->labels & known_labels(&profile->totals);
+    encoder->max_depth = selection->max_depth ?: SIZE_MAX;
     encoder->locations = alloc_zeroed(profile->frames.count, sizeof(*encoder->locations));
     string_of(encoder, "");
-    add_description(encoder);
+    add_description(encoder, selection->span.end ? selection->span : span_of(profile));
     add_comments(encoder);
     for (size_t i = 0; i < selection->count; i++)
         add_to_sum(encoder,

@@ -17,6 +17,8 @@ struct pprof_selection {
     const uint32_t *samples; /* indexes into the profile's, or NULL for its first `count` */
     size_t count;
     unsigned labels;
+    size_t max_depth; /* a deeper stack loses its outermost frames and is incomplete; or 0 */
+    struct profile_slice span; /* on the wall clock, or zeroes for the profile's own */
 };
 
 /*
