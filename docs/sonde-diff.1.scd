@@ -186,7 +186,7 @@ each input in turn, taken in every window of consecutive runs.
 box's width is its value before plus its value after, so code that is gone has a
 box too. Red boxes grew, blue ones shrank, and pale ones are within noise; the
 values include callees. Zoom, search and the limits on size are those of
-*sonde-report*(1). A search gives the share that matches on each side.
+*sonde-formats*(7). A search gives the share that matches on each side.
 
 # JSON
 

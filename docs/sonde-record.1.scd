@@ -2,7 +2,7 @@ sonde-record(1)
 
 # NAME
 
-sonde-record - sample where a program spends its CPU time
+sonde-record - sample where a program runs or waits
 
 # SYNOPSIS
 
@@ -107,9 +107,8 @@ command only sets how long the run lasts.
 *-o*, *--output* _FILE_
 	Write the recording here instead of _sonde.data_, replacing what is there.
 	If _FILE_ ends in _.folded_, _.svg_, _.html_ or _.pb.gz_, it gets that
-	format of *sonde-report*(1), and the recording goes
-	to _sonde.data_. New files have mode 0600 and, under sudo, belong to the
-	invoking user.
+	format of *sonde-report*(1), and the recording goes to _sonde.data_. New files
+	have mode 0600 and, under sudo, belong to the invoking user.
 
 *--debuginfod*
 	Fetch missing debug files from the servers in *DEBUGINFOD_URLS*, which
@@ -351,9 +350,9 @@ sudo sonde record ./server --benchmark
 sudo sonde record -F 99 -p "$(pidof server)" sleep 30
 sudo sonde record -e page-faults ./server
 sudo sonde record -e syscalls:sys_enter_fsync -p "$(pidof server)" sleep 30
-sudo sonde record -o cpu.folded make
+sudo sonde record --wall -o wall.html make
 ```
 
 # SEE ALSO
 
-*sonde-report*(1), *perf-record*(1)
+*sonde*(1), *sonde-report*(1), *sonde-top*(1), *perf-record*(1)

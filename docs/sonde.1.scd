@@ -23,9 +23,15 @@ sonde - trace and profile running programs with eBPF
 	Print arguments and variables at a breakpoint that never stops:
 	*sonde-probe*(1).
 
-*record*, *report*
-	Sample where the CPU time goes, and read the recording: *sonde-record*(1),
-	*sonde-report*(1).
+*record*
+	Sample where a program runs or waits, into a recording: *sonde-record*(1).
+
+*report*
+	Show a profile as a table, a flame graph or another tool's format:
+	*sonde-report*(1), *sonde-formats*(7).
+
+*script*
+	Print each sample, as perf script does: *sonde-script*(1).
 
 *annotate*
 	Show samples beside source lines and instructions: *sonde-annotate*(1).
@@ -34,7 +40,7 @@ sonde - trace and profile running programs with eBPF
 	Compare two profiles, and fail on a regression: *sonde-diff*(1).
 
 *top*
-	Watch where the CPU time goes, as it happens. See *sonde-top*(1).
+	Watch where the CPU time goes, as it happens: *sonde-top*(1).
 
 *doctor*
 	List what this machine supports: *sonde-doctor*(1).
@@ -44,6 +50,9 @@ command. A command takes the flags of the tool that it replaces. One that it
 cannot honour is refused with the reason, never ignored.
 
 # TARGETS
+
+The commands that trace or sample need root and take a target. Those that read a
+profile (*report*, *script*, *annotate* and *diff*) need neither.
 
 \[*--*] _CMD_ [_ARG_...]
 	Launch a command. It inherits none of sonde's descriptors, and sonde's

@@ -20,7 +20,7 @@ static const struct command {
     {"calls", cmd_calls, "Print a flat profile and a call graph with exact counts"},
     {"probe", cmd_probe, "Print arguments and variables at a breakpoint that never stops"},
     {"record", cmd_record, "Sample where the CPU time goes, into a recording"},
-    {"report", cmd_report, "Print a recording as a table or as folded stacks"},
+    {"report", cmd_report, "Show a profile as a table, a flame graph or another tool's format"},
     {"script", cmd_script, "Print each sample of a recording, as perf script does"},
     {"annotate", cmd_annotate, "Show samples beside source lines and instructions"},
     {"diff", cmd_diff, "Compare two profiles, and fail on a regression"},
