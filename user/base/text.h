@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 #include "base/strbuf.h"
 
@@ -12,6 +13,11 @@ struct text_char {
     bool valid;
     bool printable;
 };
+
+static inline bool text_starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
 
 /* Reads the character at the start of `size` bytes, where size > 0. */
 struct text_char text_next(const char *bytes, size_t size);

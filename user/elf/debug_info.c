@@ -2,13 +2,10 @@
 
 #include <errno.h>
 
+#include "base/text.h"
+
 #define MAX_SECTION_BYTES (1UL << 30)
 #define SHARED_LINK ".gnu_debugaltlink"
-
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 /* libelf 0.188 knows only zlib, so it is handed the plain bytes of any other section. */
 static int inflate_section(struct dwarf_image *image, const struct binary *file, Elf_Scn *section,
@@ -49,7 +46,7 @@ static int prepare_section(struct dwarf_image *image, const struct binary *file,
         header.sh_type = SHT_NOBITS;
         return gelf_update_shdr(section, &header) ? 0 : -EBADMSG;
     }
-    if (header.sh_flags & SHF_COMPRESSED && starts_with(name, ".debug_"))
+    if (header.sh_flags & SHF_COMPRESSED && text_starts_with(name, ".debug_"))
         return inflate_section(image, file, section, &header, name);
     return 0;
 }

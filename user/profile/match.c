@@ -1,6 +1,7 @@
 #include "profile/match.h"
 
 #include "base/cleanup.h"
+#include "base/text.h"
 
 #define DIGITS "0123456789"
 #define HEX_DIGITS DIGITS "abcdef"
@@ -34,11 +35,6 @@ struct matching {
     struct strbuf scratch;
 };
 
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 /* The length of a suffix such as ".isra.0" or ".cold" at the start of the text, or 0. */
 static size_t clone_suffix_length(const char *text)
 {
@@ -50,13 +46,13 @@ static size_t clone_suffix_length(const char *text)
     for (size_t i = 0; i < COUNT_OF(numbered); i++) {
         size_t length = strlen(numbered[i]);
 
-        if (starts_with(text, numbered[i]) && strspn(text + length, DIGITS))
+        if (text_starts_with(text, numbered[i]) && strspn(text + length, DIGITS))
             return length + strspn(text + length, DIGITS "ABCDEF");
     }
     for (size_t i = 0; i < COUNT_OF(plain); i++) {
         size_t length = strlen(plain[i]);
 
-        if (starts_with(text, plain[i]) && strchr(".]", text[length]))
+        if (text_starts_with(text, plain[i]) && strchr(".]", text[length]))
             return length;
     }
     return 0;
@@ -72,15 +68,15 @@ static size_t decoration_length(const char *text)
     case '.':
         return clone_suffix_length(text);
     case ' ':
-        length = starts_with(text, clone) ? clone_suffix_length(text + strlen(clone)) : 0;
+        length = text_starts_with(text, clone) ? clone_suffix_length(text + strlen(clone)) : 0;
         return length && text[strlen(clone) + length] == ']' ? strlen(clone) + length + 1 : 0;
     case ':':
-        return starts_with(text, "::h") && strspn(text + 3, HEX_DIGITS) == RUST_HASH_DIGITS
+        return text_starts_with(text, "::h") && strspn(text + 3, HEX_DIGITS) == RUST_HASH_DIGITS
                    ? 3 + RUST_HASH_DIGITS
                    : 0;
     case '[':
         length = strspn(text + 1, HEX_DIGITS);
-        return length >= LEAST_CRATE_HASH_DIGITS && starts_with(text + 1 + length, "]::")
+        return length >= LEAST_CRATE_HASH_DIGITS && text_starts_with(text + 1 + length, "]::")
                    ? length + 2
                    : 0;
     case '@': /* a symbol's version, and not "@plt" */
@@ -137,10 +133,11 @@ static const char *address_in(const struct profile_function *function)
     const char *name = function->name, *module = function->module.name;
     const char *mark = strrchr(name, '+');
 
-    if (!mark || !starts_with(mark, ADDRESS_MARK) || mark[3 + strspn(mark + 3, HEX_DIGITS)])
+    if (!mark || !text_starts_with(mark, ADDRESS_MARK) || mark[3 + strspn(mark + 3, HEX_DIGITS)])
         return NULL;
     /* A folded file has no modules. */
-    return starts_with(name, module) || !*function->module.path || *module == '[' ? mark : NULL;
+    return text_starts_with(name, module) || !*function->module.path || *module == '[' ? mark
+                                                                                       : NULL;
 }
 
 static struct identity identify(struct matching *matching, const struct profile_function *function,

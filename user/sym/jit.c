@@ -4,6 +4,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/text.h"
 #include "sym/jit_map.h"
 
 /* Above the serial number of any file. */
@@ -36,17 +37,12 @@ struct naming {
     struct catalog *catalog;
 };
 
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 /* Not the kernel's own pages, such as [vsyscall] and [uprobes]. .NET maps its code from a memfd. */
 static bool may_hold_jit_code(const char *path, uint64_t inode)
 {
     if (inode)
-        return starts_with(path, "/memfd:doublemapper");
-    return *path != '[' || starts_with(path, "[anon") || strcmp(path, "[heap]") == 0;
+        return text_starts_with(path, "/memfd:doublemapper");
+    return *path != '[' || text_starts_with(path, "[anon") || strcmp(path, "[heap]") == 0;
 }
 
 static void locate(struct jit_map *map, const struct record_header *record)
@@ -143,7 +139,7 @@ static bool may_be_builtin(const struct mapping *mapping, uint64_t address)
     const char *name = basename(file->path);
     uint64_t place = address - mapping->start + mapping->offset;
 
-    if ((strcmp(name, "node") != 0 && !starts_with(name, "libnode.so")) || !file->binary ||
+    if ((strcmp(name, "node") != 0 && !text_starts_with(name, "libnode.so")) || !file->binary ||
         !binary_offset_to_address(file->binary, place, &place))
         return false;
 
@@ -188,8 +184,8 @@ static void name_frame(const struct jit_name *name, void *context)
     uint32_t checksum = crc32(0, (const Bytef *)name->name, strlen(name->name)) | 1;
 
     /* Other processes share that frame. */
-    if (frame->in_file && !starts_with(name->name, "Builtin:") &&
-        !starts_with(name->name, "BytecodeHandler:"))
+    if (frame->in_file && !text_starts_with(name->name, "Builtin:") &&
+        !text_starts_with(name->name, "BytecodeHandler:"))
         return;
     /* A function that was compiled several times is still one, so its address is left out. */
     if (TAKE_LEAVING(frame->name_checksum, checksum) != checksum)

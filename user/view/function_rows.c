@@ -264,11 +264,6 @@ void function_rows_query(struct function_rows *rows, const struct profile *profi
                 &rows->sort);
 }
 
-void function_rows_build(struct function_rows *rows, const struct profile *profile, bool children)
-{
-    function_rows_query(rows, profile, &(struct row_query){.children = children});
-}
-
 void function_rows_free(struct function_rows *rows)
 {
     ARRAY_FREE(&rows->rows);

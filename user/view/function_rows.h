@@ -58,8 +58,6 @@ struct function_rows {
 /* Each fills a zeroed `rows`. */
 void function_rows_query(struct function_rows *rows, const struct profile *profile,
                          const struct row_query *query);
-/* With the default keys. */
-void function_rows_build(struct function_rows *rows, const struct profile *profile, bool children);
 void function_rows_free(struct function_rows *rows);
 
 bool sort_keys_have(const struct sort_keys *sort, enum sort_key key);

@@ -1,6 +1,7 @@
 #include "view/profile_header.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
@@ -201,18 +202,6 @@ static void add_selection(struct profile_header *header, const struct profile *p
             SECONDS(span.start), SECONDS(span.end));
 }
 
-/* By Newton's method, for a number of at least 1, which spares the binary libm. */
-static double square_root(double number)
-{
-    double root = number, next = (root + 1) / 2;
-
-    while (next < root) {
-        root = next;
-        next = (root + number / root) / 2;
-    }
-    return root;
-}
-
 /* Waits and bytes are measured, and so is an event of which every one was recorded. */
 double profile_margin_of_error(const struct profile *profile)
 {
@@ -229,7 +218,7 @@ double profile_margin_of_error(const struct profile *profile)
 
     /* The samples that a filter hides are still part of every share. */
     double counted = (double)samples * profile_base_weight(profile) / totals->weight;
-    return MARGIN_OF_ONE_SAMPLE / square_root(counted) * totals->weight_by_state[STATE_RUNNING] /
+    return MARGIN_OF_ONE_SAMPLE / sqrt(counted) * totals->weight_by_state[STATE_RUNNING] /
            totals->weight;
 }
 
