@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import assert_one_line, run, sonde, sonde_unprivileged
+from harness import SONDE, assert_one_line, run, sonde, sonde_unprivileged
 from recordings import (BLOCKED, BYTES, NANOSECONDS, NATIVE, RUNNING, Frame, Module, Recording, jit,
                         kernel, label)
+from terminal import terminal
 
 SOURCE = """volatile long sink;
 static inline __attribute__((always_inline)) long square(long x) {
@@ -114,6 +115,16 @@ def test_layout_is_perfs(app, multiply):
     assert f"\n      30 :   {multiply:x}:" in sonde("annotate", "-n").stdout
     assert "total" not in sonde("annotate", "--no-source").stdout
     assert "   75.00 app.c:8\n" in sonde("annotate", "-l", "--no-inline").stdout
+
+
+def test_the_browser_annotates_as_no_inline_asks(app, multiply):
+    write_profile(app, multiply)
+    with terminal(120, 60) as term:
+        term.start(SONDE, "report", "--no-inline", "--no-children")
+        term.wait_for("q quit")
+        term.keys("a")
+        screen = term.wait_for(r"75\.00%.*imul")
+    assert "total += square(i)" in screen and "x * x" not in screen
 
 
 def test_instructions_are_objdumps(app, multiply):
