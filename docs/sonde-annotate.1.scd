@@ -120,6 +120,12 @@ _SYMBOL_ is a name as *sonde-report*(1) shows it, such as *parse*,
 *--sample-type* _TYPE_, *--comm-frame*
 	As in *sonde-report*(1).
 
+*--store* _DIR_, *--track* _TRACK_, *--since* _TIME_, *--until* _TIME_
+	Read a range of an agent's store, as in *sonde-report*(1).
+
+*--process*, *--cgroup*, *--unit*, *--container*
+	Its filters for a store.
+
 *--stdio*
 	Accepted, since the output is always printed. The browser of
 	*sonde-report*(1) annotates on a terminal.

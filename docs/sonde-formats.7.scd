@@ -86,13 +86,19 @@ bytes.
 	*recorder_ns* and *startup_ns*. *lines* is the text header, and *warnings*
 	those of its lines that limit the result.
 
+	For a store, times are nanoseconds since 1970, and there are also *store*,
+	*track*, *range*, *covered_ns*, *windows*, *longest_window_ns*,
+	*damaged_windows*, *damaged_symbol_files* and *gaps*. The range and each gap
+	have *start_ns* and *end_ns*.
+
 *lost*
 	*count* and *reason*, for each kind of loss.
 
 *row*
 	*self_samples*, *self_weight* and *self_share*, and with *Children* also
 	*total_samples*, *total_weight* and *total_share*. By sort key: *comm*,
-	*pid*, *tid*, *cpu*, *module* (a path), *function* with *kind* (*native*,
+	*pid*, *tid*, *cpu*, *process*, *cgroup*, *unit*, *container* (the whole id),
+	*module* (a path), *function* with *kind* (*native*,
 	*kernel*, *jit* or *label*) and *inlined*, *file* and *line*.
 
 *chain*
@@ -135,6 +141,8 @@ character that is no letter or digit.
 :  The thread's name
 |  *pid*, *tid*, *cpu*
 :  Numbers
+|  *process*, *cgroup*, *systemd_unit*, *container*
+:  From an agent's store, where the sample has them
 |  *state*
 :  *running*, *runnable* or *blocked*, in a profile of waits
 |  *stack*

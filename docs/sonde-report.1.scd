@@ -8,12 +8,14 @@ sonde-report - show a profile as a table, call trees or a flame graph
 
 *sonde report* [_OPTION_...] [_FILE_]
 
+*sonde report* [_OPTION_...] *--store* _DIR_ [*--since* _TIME_] [*--until* _TIME_]
+
 # DESCRIPTION
 
-Shows a recording of *sonde-record*(1), by default _sonde.data_, or another
-tool's folded or pprof file. It needs neither root nor the recorded binaries. On
-a terminal it opens a browser. *sonde-formats*(7) describes every format but
-*text*.
+Shows a recording of *sonde-record*(1), by default _sonde.data_, a range of the
+store of *sonde-agent*(1), or another tool's folded or pprof file. It needs
+neither root nor the recorded binaries. On a terminal it opens a browser.
+*sonde-formats*(7) describes every format but *text*.
 
 [[ *--format*
 :[ *Ending*
@@ -100,7 +102,8 @@ sonde report --debug-dir build/ --no-children --sort srcline
 
 *-s*, *--sort* _KEY_,...
 	Make one row for each distinct value of these keys, with a column for each:
-	*comm*, *pid*, *tid*, *dso*, *symbol*, *srcline*, *srcfile* and *cpu*. The
+	*comm*, *pid*, *tid*, *dso*, *symbol*, *srcline*, *srcfile* and *cpu*, and for a
+	store also *process*, *cgroup*, *unit* and *container*. The
 	default is *comm,dso,symbol*, and a leading *+* adds to it. The start of a
 	key is enough, as in *sym*. *pid* is the process, where perf's is the thread.
 
@@ -159,6 +162,64 @@ sonde report --debug-dir build/ --no-children --sort srcline
 
 Other flags of *perf report* are refused, the common ones with the nearest
 alternative.
+
+# AN AGENT'S STORE
+
+A store can be read while its agent runs, by anyone who can read its files. Every
+view, filter and format works on it except *--format trace*, which needs the time
+of each sample.
+
+*--store* _DIR_
+	The store. Any of the next three flags alone reads _/var/lib/sonde_.
+
+*--track* *cpu*|*off-cpu*|*syscalls*
+	Which of the things that the agent's *--collect* gathered to show. The default
+	is *cpu*.
+
+*--since* _TIME_, *--until* _TIME_
+	The range. The default is all that the store holds.
+
+The agent sums its samples in windows, and merges old windows into longer ones.
+A window is read whole if its middle lies in the range, so adjacent ranges share
+none. A range that holds no window's middle takes the windows that it overlaps.
+
+The header gives the range that was really covered, how far each end is from what
+was asked, the gaps in it, and damaged windows. For formats other than *text* and
+*json*, standard error repeats the gaps, the damage, and an end that is off by more
+than 5% of the time covered. A range without windows is a failure, whose message
+says which times the store does hold.
+
+The strip of the HTML page shows the local time of the machine that wrote the
+page. It joins the windows of a long range into about 200 steps, so narrow the
+range to see single windows.
+
+## Times
+
+[[ *Form*
+:[ *Meaning*
+|  *10m*, *2h ago*, *-1d*, *1h30m*, *now*
+:  So long ago, in *ms*, *s*, *m*, *h*, *d* (24 hours) or *w*, or their full names
+|  *03:10*, *03:10:30*, *3:10pm*
+:  The most recent such time
+|  *today*, *yesterday*, *2026-12-24*, *Dec 24*
+:  The start of that day
+|  *yesterday 03:10*, *2026/12/24 03:10*
+:  That time of that day
+|  *2026-12-24T03:10:00Z*, *03:10+01:00*
+:  ISO 8601, with or without a zone
+|  *@1798081800*
+:  Seconds since 1970
+|  *+5m*
+:  For an end: so long after the start
+
+Letter case and extra spaces do not matter. A time without a zone is local, by
+*TZ*. An end without a day is the first such time after a start that is a day or
+a time of day, so *--since 'yesterday 23:50' --until 00:10* is 20 minutes. A start
+without a day is the last such time before an end that has one.
+
+These are refused, with the cause: a date that does not exist, a date such as
+*03/04/2026* whose day and month could be swapped, and a local time that a change
+of daylight saving skipped or repeated. Give a repeated one its offset from UTC.
 
 # THE TABLE
 
@@ -246,6 +307,23 @@ than *text* and *json*.
 
 *--tid* _TID_,...
 	These threads.
+
+*--process* _NAME_,...
+	All threads of the processes of these names. This and the next three need a
+	store.
+
+*--cgroup* _PATH_,...
+	These cgroups and their descendants, with or without the mount point:
+	_/system.slice_, _system.slice_ and _/sys/fs/cgroup/system.slice_ are the same.
+	A cgroup need not exist any more.
+
+*--unit* _NAME_,...
+	These systemd units, at any level of the cgroup, so a slice or a user's unit
+	works too. _.service_ may be left out.
+
+*--container* _ID_,...
+	The container whose id begins with this. A beginning that fits two containers
+	of the range is refused.
 
 *-C*, *--cpu* _LIST_
 	These CPUs, as in *0,2-3*. A wait counts toward the CPU that its thread last

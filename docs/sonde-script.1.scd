@@ -68,7 +68,11 @@ of its module. A stack that did not reach its thread's entry ends in the frame
 	Keep only some samples, by thread name or by their innermost frame, as in
 	*sonde-report*(1).
 
-*--pid*, *--tid*, *-C*, *--cpu*, *--time*, *--focus*, *--ignore*
+*--store* _DIR_, *--track* _TRACK_, *--since* _TIME_, *--until* _TIME_
+	Read a range of an agent's store, as in *sonde-report*(1). Times are then
+	seconds since 1970, and each window is a slice.
+
+*--pid*, *--tid*, *--process*, *--cgroup*, *--unit*, *--container*, *-C*, *--cpu*, *--time*, *--focus*, *--ignore*
 	The other filters of *sonde-report*(1).
 
 *--debug*

@@ -18,6 +18,10 @@ enum {
     OPTION_TIME,
     OPTION_FOCUS,
     OPTION_IGNORE,
+    OPTION_PROCESS,
+    OPTION_CGROUP,
+    OPTION_UNIT,
+    OPTION_CONTAINER,
 };
 
 static const struct argp_option flags[] = {
@@ -27,6 +31,10 @@ static const struct argp_option flags[] = {
     {"hide-unresolved", 'U', .doc = "Keep only the functions that have names"},
     {"pid", OPTION_PID, "PID,...", .doc = "Keep only these processes"},
     {"tid", OPTION_TID, "TID,...", .doc = "Keep only these threads"},
+    {"process", OPTION_PROCESS, "NAME,...", .doc = "Keep only a store's processes of these names"},
+    {"cgroup", OPTION_CGROUP, "PATH,...", .doc = "Keep only its cgroups here and below"},
+    {"unit", OPTION_UNIT, "NAME,...", .doc = "Keep only these systemd units"},
+    {"container", OPTION_CONTAINER, "ID,...", .doc = "Keep only the containers whose ids begin so"},
     {"cpu", 'C', "LIST", .doc = "Keep only these CPUs, such as 0,2-3"},
     {"time", OPTION_TIME, "RANGE",
      .doc = "Keep only START,END in seconds, or a part such as 10%/2 or 0%-10%"},
@@ -142,6 +150,14 @@ static error_t add_test(struct profile_filter *filter, const struct argp_option 
         return add_names(&filter->dsos, flag->name, value);
     case 'S':
         return add_names(&filter->symbols, flag->name, value);
+    case OPTION_PROCESS:
+        return add_names(&filter->owners.processes, flag->name, value);
+    case OPTION_CGROUP:
+        return add_names(&filter->owners.cgroups, flag->name, value);
+    case OPTION_UNIT:
+        return add_names(&filter->owners.units, flag->name, value);
+    case OPTION_CONTAINER:
+        return add_names(&filter->owners.containers, flag->name, value);
     case OPTION_PID:
         return add_ids(&filter->pids, flag->name, value);
     case OPTION_TID:

@@ -26,7 +26,8 @@ static const struct argp_option flags[] = {
      "Print call trees: caller, callee, flat, fractal, folded or none, or as in graph,0.5,caller"},
     {"inverted", 'G', .doc = "The same as -g caller"},
     {"sort", 's', "KEY,...",
-     .doc = "Make rows by comm, pid, tid, dso, symbol, srcline, srcfile or cpu"},
+     .doc = "Make rows by comm, pid, tid, dso, symbol, srcline, srcfile or cpu, or by a store's "
+            "process, cgroup, unit or container"},
     {"percent-limit", OPTION_PERCENT_LIMIT, "PERCENT", .doc = "Leave out the rows below this"},
     {"header", OPTION_HEADER, .doc = "Add times, threads and build ids to the header"},
     {"header-only", OPTION_HEADER_ONLY, .doc = "Print that header and nothing else"},
@@ -35,11 +36,20 @@ static const struct argp_option flags[] = {
 
 /* As in perf, the start of a name is enough, and the first that fits wins. */
 static const struct constant key_names[] = {
-    {SORT_PID, "pid"},         {SORT_COMM, "comm"},
-    {SORT_DSO, "dso"},         {SORT_SYMBOL, "symbol"},
-    {SORT_CPU, "cpu"},         {SORT_SRCLINE, "srcline"},
-    {SORT_SRCFILE, "srcfile"}, {SORT_TID, "tid"},
-    {SORT_PID, "tgid"},        {},
+    {SORT_PID, "pid"},
+    {SORT_COMM, "comm"},
+    {SORT_DSO, "dso"},
+    {SORT_SYMBOL, "symbol"},
+    {SORT_CPU, "cpu"},
+    {SORT_SRCLINE, "srcline"},
+    {SORT_SRCFILE, "srcfile"},
+    {SORT_TID, "tid"},
+    {SORT_PID, "tgid"},
+    {SORT_PROCESS, "process"},
+    {SORT_CGROUP, "cgroup"},
+    {SORT_UNIT, "unit"},
+    {SORT_CONTAINER, "container"},
+    {},
 };
 static const struct constant style_names[] = {
     {TREE_GRAPH, "graph"},   {TREE_FLAT, "flat"}, {TREE_FRACTAL, "fractal"},
@@ -86,7 +96,7 @@ static error_t set_sort(struct table_options *options, const char *list)
             continue;
         if (!key)
             return options_reject("--sort: '%s' is not a key; choose from comm, pid, tid, dso, "
-                                  "symbol, srcline, srcfile, cpu",
+                                  "symbol, srcline, srcfile, cpu, process, cgroup, unit, container",
                                   word);
         add_key(sort, key->value);
     }
@@ -231,9 +241,13 @@ int table_options_check(const struct table_options *options, const struct profil
 {
     const struct profile_unknowns *unknown = &profile->totals.unknown;
     const struct tree_layout *tree = &options->layout.tree;
+    bool lacks_owners = !profile->owners.count && profile->samples.count;
     const bool is_lacking[SORT_KEY_COUNT] = {
-        [SORT_COMM] = unknown->comms, [SORT_PID] = unknown->threads, [SORT_TID] = unknown->threads,
-        [SORT_CPU] = unknown->cpus,   [SORT_DSO] = unknown->modules,
+        [SORT_COMM] = unknown->comms,    [SORT_PID] = unknown->threads,
+        [SORT_TID] = unknown->threads,   [SORT_CPU] = unknown->cpus,
+        [SORT_DSO] = unknown->modules,   [SORT_PROCESS] = lacks_owners,
+        [SORT_CGROUP] = lacks_owners,    [SORT_UNIT] = lacks_owners,
+        [SORT_CONTAINER] = lacks_owners,
     };
 
     for (const struct constant *key = key_names; key->name; key++)

@@ -4,6 +4,7 @@
 #include "emit/json.h"
 #include "export/profile_format.h"
 #include "record/loss.h"
+#include "view/history_header.h"
 
 static const char *const side_names[] = {"before", "after"};
 
@@ -49,6 +50,7 @@ static void add_side(struct strbuf *out, const struct comparison *comparison, si
         add_number(out, "greatest_total", comparison->sides[side].run_totals[runs - 1]);
     }
     add_truth(out, "cut_short", profile->is_partial);
+    history_add_json(out, &profile->history);
     json_end(out);
     for (size_t reason = 0; reason < COUNT_OF(totals->lost); reason++) {
         if (!totals->lost[reason])

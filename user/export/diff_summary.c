@@ -3,8 +3,10 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/cleanup.h"
 #include "base/text.h"
 #include "record/loss.h"
+#include "view/history_header.h"
 
 /* Past this ratio, the lengths of two recordings are worth a note. */
 #define UNEQUAL_LENGTHS 1.1
@@ -56,7 +58,11 @@ const struct change *diff_shown_change(const struct comparison *comparison,
 static void add_faults(struct strbuf *out, const struct profile *profile)
 {
     const struct profile_totals *totals = &profile->totals;
+    CLEANUP(profile_header_free) struct profile_header history = {};
 
+    history_header_add(&history, &profile->history);
+    ARRAY_FOREACH (line, &history.lines)
+        strbuf_printf(out, "  %s\n", line->text);
     if (profile->is_partial)
         strbuf_add_string(out, "  It is cut short or damaged: later samples are missing.\n");
     for (size_t reason = 0; reason < COUNT_OF(totals->lost); reason++)
@@ -89,7 +95,7 @@ static void add_side(struct strbuf *out, const struct comparison *comparison,
         strbuf_printf(out, " in %.0f samples", comparison->whole.sides[side].samples);
     if (totals->frequency)
         strbuf_printf(out, " at %" PRIu64 " Hz", totals->frequency);
-    if (compare_seconds_of(profile) > 0)
+    if (compare_seconds_of(profile) > 0 && !profile->history.store)
         strbuf_printf(out, ", recorded for %.2f s", compare_seconds_of(profile));
     if (totals->samples && totals->has_stacks && !totals->unknown.completeness)
         strbuf_printf(out, ", %.1f%% complete stacks", profile_percent_complete(totals));
@@ -159,8 +165,9 @@ void diff_add_summary(struct strbuf *out, const struct comparison *comparison,
     strbuf_printf(out, "), %s %s\n", comparison->whole.is_significant ? "beyond" : "within",
                   has_several_runs ? "the noise of sampling and between runs" : "sampling noise");
     if (comparison->whole.is_significant && !has_several_runs)
-        strbuf_add_string(out, "A busy machine also changes the total. To allow for that, give "
-                               "several runs with --versus.\n");
+        strbuf_printf(out, "A busy machine also changes the total. To allow for that, %s.\n",
+                      before->history.store ? "repeat --before and --after with more ranges"
+                                            : "give several runs with --versus");
     if (!layout->per_second && a > 0 && b > 0 && GREATER(a, b) > UNEQUAL_LENGTHS * LESSER(a, b))
         strbuf_add_string(out, "The recordings differ in length. If they did not cover the same "
                                "work, use --per-second.\n");

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "emit/json.h"
 #include "export/profile_html_model.h"
@@ -259,6 +260,21 @@ static void add_edges(struct strbuf *out, const struct page_model *model)
     close_with(out, "]");
 }
 
+/* The page shows our local time, as its header does, wherever it is opened. */
+static void add_wall_clock(struct strbuf *out, const struct page_model *model)
+{
+    json_unsigned(out, "wallStartUs", model->edges.items[0] / NS_PER_US);
+    open_list(out, "utcOffsets");
+    ARRAY_FOREACH (edge, &model->edges) {
+        time_t time = (time_t)(*edge / NS_PER_SECOND);
+        struct tm local = {};
+
+        localtime_r(&time, &local);
+        strbuf_printf(out, "%ld,", local.tm_gmtoff);
+    }
+    close_with(out, "]");
+}
+
 void page_add_data(struct strbuf *out, const struct profile *profile,
                    const struct profile_layout *layout)
 {
@@ -273,5 +289,7 @@ void page_add_data(struct strbuf *out, const struct profile *profile,
     add_samples(out, &model);
     add_threads(out, &model);
     add_edges(out, &model);
+    if (profile->history.store && model.edges.count)
+        add_wall_clock(out, &model);
     json_end(out);
 }

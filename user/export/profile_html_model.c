@@ -11,6 +11,7 @@
 #define SAMPLES_PER_BUCKET 4
 /* Enough for 20,000 threads that wait throughout. Later waits count where they began. */
 #define MOST_SPLITS (20000UL * MOST_BUCKETS)
+#define LEAST_GAP_PARTS 10 /* of the slice after it */
 #define NO_PLACE UINT32_MAX
 
 struct function_sums {
@@ -109,7 +110,8 @@ static void number_functions(struct building *building)
     const struct profile *profile = building->profile;
     struct page_model *model = building->model;
     uint64_t offset = profile->totals.realtime_offset_ns;
-    uint64_t recorded_ns = offset ? profile_time_span(profile).start + offset : 0;
+    uint64_t recorded_ns =
+        offset ? profile_time_span(profile).start + offset : profile->history.span.start;
     uint32_t number = 0;
 
     for (; number < profile->functions.count; number++) {
@@ -251,6 +253,10 @@ static void add_slice_edges(struct page_model *model, const struct profile *prof
     ARRAY_FOREACH (slice, &profile->slices) {
         if (slice->end <= last || slice->end > span.end)
             continue;
+        /* A time when the agent did not run is a bucket of its own, which stays empty. */
+        if (profile->history.store &&
+            slice->start > last + (slice->end - slice->start) / LEAST_GAP_PARTS)
+            ARRAY_PUSH(&model->edges, slice->start);
         length = slice->end - last;
         last = slice->end;
         ARRAY_PUSH(&model->edges, last);
@@ -273,6 +279,8 @@ static void divide_time(struct page_model *model, const struct profile *profile)
 
     if (!span.end || profile->totals.unknown.times)
         return;
+    if (profile->history.store)
+        span = (struct time_range){profile->history.span.start, profile->history.span.end};
     ARRAY_FOREACH (sample, &profile->samples)
         if (is_timed_wait(profile, sample) && sample->weight)
             span.end = GREATER(span.end, sample->time + sample->weight - 1);

@@ -7,7 +7,7 @@
 #include "profile/filter.h"
 #include "record/loss.h"
 #include "view/call_chains.h"
-#include "view/profile_header.h"
+#include "view/history_header.h"
 
 struct json_report {
     struct strbuf out;
@@ -95,6 +95,7 @@ static void add_header(struct json_report *report)
                  totals->cost.startup_ns && totals->unit != UNIT_NANOSECONDS);
     add_if_known(out, "recorder_ns", totals->cost.recorder_ns, totals->cost.startup_ns);
     add_if_known(out, "startup_ns", totals->cost.startup_ns, totals->cost.startup_ns);
+    history_add_json(out, &profile->history);
     add_header_lines(report);
     json_end(out);
     for (size_t reason = 0; reason < COUNT_OF(totals->lost); reason++)
@@ -112,6 +113,13 @@ static const char *kind_name(enum frame_kind kind)
     return names[kind];
 }
 
+static void add_owner_key(struct strbuf *out, const struct sort_keys *sort, enum sort_key key,
+                          const char *field, const char *name)
+{
+    if (sort_keys_have(sort, key))
+        json_string(out, field, *name ? name : NULL);
+}
+
 static void add_keys(struct strbuf *out, const struct sort_keys *sort,
                      const struct function_row *row)
 {
@@ -126,6 +134,10 @@ static void add_keys(struct strbuf *out, const struct sort_keys *sort,
         json_string(out, "comm", row->comm);
     if (sort_keys_have(sort, SORT_CPU))
         json_unsigned(out, "cpu", row->cpu);
+    add_owner_key(out, sort, SORT_PROCESS, "process", row->owner->process);
+    add_owner_key(out, sort, SORT_CGROUP, "cgroup", row->owner->cgroup);
+    add_owner_key(out, sort, SORT_UNIT, "unit", row->owner->unit);
+    add_owner_key(out, sort, SORT_CONTAINER, "container", row->owner->container);
     if (sort_keys_have(sort, SORT_DSO))
         json_string(out, "module", row->function->module.path);
     if (sort_keys_have(sort, SORT_SYMBOL)) {

@@ -14,12 +14,12 @@
 #include "profile/pprof.h"
 #include "record/loss.h"
 
-#define MAX_LABELS 6
+#define MAX_LABELS 10
 #define PACK_SIZE (256 << 10)
 
 /* What tells samples apart. It has no padding. */
 struct sample_key {
-    uint32_t stack, comm, pid, tid, cpu;
+    uint32_t stack, comm, pid, tid, cpu, owner;
     uint16_t state, is_incomplete;
 };
 
@@ -168,10 +168,24 @@ static Pprof__Label label_of(struct encoder *encoder, const char *key, uint32_t 
     return label;
 }
 
+static size_t make_owner_labels(struct encoder *encoder, uint32_t number, Pprof__Label *labels)
+{
+    static const char *const keys[] = {PPROF_KEY_PROCESS, PPROF_KEY_CGROUP, PPROF_KEY_UNIT,
+                                       PPROF_KEY_CONTAINER};
+    const struct profile_owner *owner = &encoder->profile->owners.items[number - 1];
+    const char *names[] = {owner->process, owner->cgroup, owner->unit, owner->container};
+    size_t count = 0;
+
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (*names[i])
+            labels[count++] = label_of(encoder, keys[i], string_of(encoder, names[i]), 0);
+    return count;
+}
+
 static size_t make_labels(struct encoder *encoder, const struct sample_key *key,
                           Pprof__Label labels[MAX_LABELS])
 {
-    size_t count = 0;
+    size_t count = key->owner ? make_owner_labels(encoder, key->owner, labels) : 0;
 
     if (key->comm)
         labels[count++] = label_of(encoder, PPROF_KEY_COMM, key->comm, 0);
@@ -223,6 +237,7 @@ static void add_to_sum(struct encoder *encoder, const struct profile_sample *sam
         .pid = labels & PPROF_LABEL_IDS ? sample->pid : 0,
         .tid = labels & PPROF_LABEL_IDS ? sample->tid : 0,
         .cpu = labels & PPROF_LABEL_CPU ? sample->cpu : 0,
+        .owner = labels & PPROF_LABEL_OWNER ? sample->owner : 0,
         .state = labels & PPROF_LABEL_STATE ? sample->state : 0,
         .is_incomplete = labels & PPROF_LABEL_STACK && (is_cut || sample->end != STACK_COMPLETE),
     };
@@ -340,7 +355,7 @@ static void add_comments(struct encoder *encoder)
 
 static unsigned known_labels(const struct profile_totals *totals)
 {
-    return PPROF_LABEL_STACK | (totals->unknown.comms ? 0 : PPROF_LABEL_COMM) |
+    return PPROF_LABEL_STACK | PPROF_LABEL_OWNER | (totals->unknown.comms ? 0 : PPROF_LABEL_COMM) |
            (totals->unknown.threads ? 0 : PPROF_LABEL_IDS) |
            (totals->unknown.cpus ? 0 : PPROF_LABEL_CPU) |
            (totals->states & ~(1U << STATE_RUNNING) ? PPROF_LABEL_STATE : 0);

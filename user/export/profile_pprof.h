@@ -10,7 +10,8 @@ enum pprof_label {
     PPROF_LABEL_CPU = 1 << 2,   /* "cpu" */
     PPROF_LABEL_STATE = 1 << 3, /* "state", in a profile of waits */
     PPROF_LABEL_STACK = 1 << 4, /* "stack", on an incomplete one */
-    PPROF_LABEL_ALL = (1 << 5) - 1,
+    PPROF_LABEL_OWNER = 1 << 5, /* "process", "cgroup", "systemd_unit" and "container" */
+    PPROF_LABEL_ALL = (1 << 6) - 1,
 };
 
 struct pprof_selection {

@@ -32,7 +32,7 @@ static char *unescape(char *text)
 }
 
 /* Of several mounts, the one that shows the most of the hierarchy. */
-static char *find_mount_point(void)
+char *cgroup_mount_point(void)
 {
     CLEANUP(strbuf_free) struct strbuf mounts = {};
     const char *best = NULL;
@@ -83,7 +83,7 @@ static FTSENT *next_directory(FTS *walk)
     return entry;
 }
 
-static bool is_unit(const char *directory, const char *unit)
+bool cgroup_is_unit(const char *directory, const char *unit)
 {
     size_t length = strlen(unit);
 
@@ -108,7 +108,7 @@ static int search(const char *mount_point, bool for_unit, const char *name, stru
     AUTO_FREE char *match = NULL;
 
     for (FTSENT *entry; (entry = next_directory(walk));) {
-        if (!(for_unit ? is_unit : is_container)(entry->fts_name, name))
+        if (!(for_unit ? cgroup_is_unit : is_container)(entry->fts_name, name))
             continue;
         if (match)
             return log_error(EINVAL, "the %s '%s' could be %s or %s; give one with --cgroup", what,
@@ -129,7 +129,7 @@ int cgroup_find(enum cgroup_naming naming, const char *name, struct cgroup *foun
     if (naming == CGROUP_BY_PATH && take_if_cgroup(name, found))
         return 0;
 
-    AUTO_FREE char *mount_point = find_mount_point();
+    AUTO_FREE char *mount_point = cgroup_mount_point();
     if (!mount_point)
         return log_error(ENOENT, "cannot select by cgroup: cgroup v2 is not mounted; mount it, or "
                                  "give the processes with -p");

@@ -1,6 +1,7 @@
 /* Finds cgroups in the v2 hierarchy, wherever that is mounted. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "os/procfs.h"
@@ -18,6 +19,11 @@ struct cgroup {
 
 /* The caller frees `directory`. Logs. */
 int cgroup_find(enum cgroup_naming naming, const char *name, struct cgroup *found);
+
+/* Returns NULL if the hierarchy is not mounted. The caller frees it. */
+char *cgroup_mount_point(void);
+/* Whether one level of a path is the unit's. */
+bool cgroup_is_unit(const char *directory, const char *unit);
 
 /* Appends the processes of the cgroup and its descendants that have a pid in our namespace. */
 void cgroup_list_processes(const char *directory, pid_list *pids);

@@ -408,6 +408,8 @@ double compare_seconds_of(const struct profile *profile)
 {
     double ns = 0;
 
+    if (profile->history.store)
+        return (double)profile->history.covered_ns / NS_PER_SECOND;
     ARRAY_FOREACH (slice, &profile->slices)
         ns += slice->end > slice->start ? (double)(slice->end - slice->start) : 0;
     return ns / NS_PER_SECOND;

@@ -19,6 +19,7 @@ struct sieve {
     struct time_ranges times;
     struct idmap comms, dsos, symbols; /* sets of the profile's strings, by address */
     uint8_t *marks;                    /* for each function */
+    bool *is_owner_kept;
 };
 
 /* Equal strings of a profile are equal pointers. */
@@ -91,7 +92,8 @@ static bool is_in_scope(const struct sieve *sieve, const struct profile_sample *
 
 static bool keeps(const struct sieve *sieve, const struct profile_sample *sample)
 {
-    return is_named(&sieve->comms, sample->comm) && is_within(&sieve->filter->pids, sample->pid) &&
+    return sieve->is_owner_kept[sample->owner] && is_named(&sieve->comms, sample->comm) &&
+           is_within(&sieve->filter->pids, sample->pid) &&
            is_within(&sieve->filter->tids, sample->tid) &&
            keeps_stack(sieve, profile_stack(sieve->profile, sample->stack));
 }
@@ -162,6 +164,7 @@ static void sieve_free(struct sieve *sieve)
     idmap_clear(&sieve->dsos, NULL);
     idmap_clear(&sieve->symbols, NULL);
     free(sieve->marks);
+    free(sieve->is_owner_kept);
 }
 
 int profile_filter_apply(const struct profile_filter *filter, struct profile *profile)
@@ -176,6 +179,9 @@ int profile_filter_apply(const struct profile_filter *filter, struct profile *pr
     const char *lacking = find_lacking(filter, profile, span);
     if (lacking)
         return log_error(EINVAL, "the profile does not hold %s", lacking);
+    sieve.is_owner_kept = alloc_zeroed(profile->owners.count + 1, sizeof(bool));
+    if (owner_filter_mark(&filter->owners, profile, sieve.is_owner_kept))
+        return -EINVAL;
     time_ranges_resolve(&sieve.times, &filter->times, span);
     find_names(&sieve.comms, profile, &filter->comms);
     find_names(&sieve.dsos, profile, &filter->dsos);
@@ -209,6 +215,7 @@ void profile_filter_free(struct profile_filter *filter)
     intern_free(&filter->comms);
     intern_free(&filter->dsos);
     intern_free(&filter->symbols);
+    owner_filter_free(&filter->owners);
     ARRAY_FREE(&filter->pids);
     ARRAY_FREE(&filter->tids);
     ARRAY_FREE(&filter->cpus);

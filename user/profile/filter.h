@@ -3,7 +3,7 @@
 
 #include <regex.h>
 
-#include "profile/profile.h"
+#include "profile/owner_filter.h"
 #include "profile/time_ranges.h"
 
 struct id_range {
@@ -16,6 +16,7 @@ typedef ARRAY(regex_t *) name_patterns;
 /* All zeroes keeps everything. A sample must pass each kind of test, by any one of its entries. */
 struct profile_filter {
     struct interner comms, dsos, symbols; /* names, without their terminators */
+    struct owner_filter owners;
     id_ranges pids, tids, cpus;
     struct time_ranges times;
     name_patterns focus, ignore; /* of the names anywhere in a stack */

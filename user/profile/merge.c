@@ -76,7 +76,7 @@ void merge_sample(struct merge *merge, const struct profile_sample *sample)
     struct profile_sample sum = *sample;
     uint32_t id;
 
-    sum.count = sum.weight = sum.time = sum.slice = 0;
+    sum.count = sum.weight = sum.time = sum.slice = sum.owner = 0;
     sum.comm = own(merge, sample->comm);
     sum.stack = stack_for(merge, profile_stack(merge->from, sample->stack));
 

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "elf/demangle.h"
 #include "elf/symbols.h"
+#include "os/cgroup_names.h"
 
 static const char *intern_up_to(struct profile *profile, const char *text, size_t limit)
 {
@@ -90,10 +91,23 @@ static bool set_source(struct profile *profile, const struct frame_source_record
     return true;
 }
 
+static void add_owner(struct profile *profile, const struct owner_record *record)
+{
+    const char *cgroup = intern_up_to(profile, record->cgroup, PATH_MAX);
+    struct cgroup_names names = cgroup_names_of(cgroup);
+
+    ARRAY_PUSH(&profile->owners, {intern_up_to(profile, record->process, COMM_SIZE), cgroup,
+                                  intern_string(&profile->strings, names.unit),
+                                  intern_string(&profile->strings, names.container)});
+}
+
 static bool add_stack(struct profile *profile, const struct stack_record *record)
 {
     const struct stack_samples *samples = &record->samples;
+    uint32_t owner = stack_owner(record);
 
+    if (owner != NO_OWNER && owner >= profile->owners.count)
+        return false;
     for (size_t i = 0; i < samples->depth; i++)
         if (record->frames[i] >= profile->places.count)
             return false;
@@ -111,6 +125,7 @@ static bool add_stack(struct profile *profile, const struct stack_record *record
         .cpu = samples->cpu,
         .end = samples->end,
         .state = stack_state(&record->header),
+        .owner = owner == NO_OWNER ? 0 : owner + 1,
     };
     ARRAY_PUSH(&profile->samples, sample);
     return true;
@@ -144,6 +159,9 @@ int profile_add(struct profile *profile, const struct record_header *record)
     case RECORD_FRAME_SOURCE:
         is_sound = set_source(profile, (const void *)record);
         break;
+    case RECORD_OWNER:
+        add_owner(profile, (const void *)record);
+        break;
     case RECORD_STACK:
         is_sound = add_stack(profile, (const void *)record);
         break;
@@ -170,6 +188,8 @@ void profile_free(struct profile *profile)
     ARRAY_FREE(&profile->symbols);
     ARRAY_FREE(&profile->stacks);
     ARRAY_FREE(&profile->places);
+    ARRAY_FREE(&profile->owners);
+    ARRAY_FREE(&profile->history.gaps);
     ARRAY_FREE(&profile->texts);
     ARRAY_FREE(&profile->levels);
     runtimes_free(&profile->runtimes);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/intern.h"
+#include "profile/history.h"
 #include "profile/runtimes.h"
 #include "profile/totals.h"
 
@@ -42,6 +43,11 @@ struct profile_stack {
     size_t depth;           /* at least 1 */
 };
 
+/* Whose a sample is. Each is "" if it is not known, or if there is none. */
+struct profile_owner {
+    const char *process, *cgroup, *unit, *container;
+};
+
 struct profile_sample {
     uint64_t count;
     uint64_t weight;
@@ -52,6 +58,7 @@ struct profile_sample {
     uint32_t pid, tid, cpu;
     enum stack_end end;
     enum run_state state;
+    uint32_t owner; /* 0 for none: see profile_owner_of() */
 };
 
 struct profile_slice {
@@ -86,6 +93,7 @@ struct profile {
     struct profile_totals totals;
     struct runtimes runtimes;
     struct profile_selection selection;
+    struct profile_history history;
     bool is_partial; /* its recording was cut or damaged */
     ARRAY(struct profile_function) functions;
     ARRAY(struct profile_frame) frames;
@@ -99,6 +107,7 @@ struct profile {
     ARRAY(struct profile_module) modules;
     ARRAY(struct profile_symbol) symbols;
     ARRAY(struct profile_place) places;
+    ARRAY(struct profile_owner) owners;
     ARRAY(const char *) texts;
     ARRAY(struct source_level) levels;
     struct interner strings, recorded_stacks;
@@ -118,6 +127,14 @@ static inline uint64_t profile_value(const struct profile *profile,
                                      const struct profile_sample *sample)
 {
     return profile->totals.unit == UNIT_SAMPLES ? sample->count : sample->weight;
+}
+
+static inline const struct profile_owner *profile_owner_of(const struct profile *profile,
+                                                           const struct profile_sample *sample)
+{
+    static const struct profile_owner nobody = {"", "", "", ""};
+
+    return sample->owner ? &profile->owners.items[sample->owner - 1] : &nobody;
 }
 
 static inline struct profile_stack profile_stack(const struct profile *profile, uint32_t stack)

@@ -6,13 +6,14 @@
 #include "base/text.h"
 
 #define HIDDEN_CODE UINT32_MAX
+#define SHORT_CONTAINER_ID 12
 #define MAX_DIRECT_ROWS ((size_t)4 << 20)
 
 /* The parts of a row's key that come from the sample, and from the frame. */
 struct task_key {
     const char *comm;
     uint32_t pid, tid;
-    uint64_t cpu;
+    uint32_t cpu, owner;
 };
 
 struct code_key {
@@ -32,6 +33,7 @@ struct builder {
     unsigned key_bits;
     struct interner tasks, keys;
     size_t code_count;
+    uint32_t *owner_codes; /* for each owner: equal where the keys do not tell owners apart */
     uint32_t *direct_rows; /* by task and code, plus 1: spares the first tasks a search */
 };
 
@@ -80,6 +82,32 @@ static void number_codes(struct builder *builder)
     builder->code_count = by_function ? profile->functions.count : intern_count(&codes);
 }
 
+static const char *owner_name(const struct profile_owner *owner, enum sort_key key)
+{
+    return key == SORT_PROCESS  ? owner->process
+           : key == SORT_CGROUP ? owner->cgroup
+           : key == SORT_UNIT   ? owner->unit
+                                : owner->container;
+}
+
+static void number_owners(struct builder *builder)
+{
+    const struct profile *profile = builder->rows->profile;
+    CLEANUP(intern_free) struct interner codes = {};
+
+    builder->owner_codes = alloc_resize(NULL, profile->owners.count + 1, sizeof(uint32_t));
+    for (struct profile_sample sample = {}; sample.owner <= profile->owners.count; sample.owner++) {
+        const char *names[SORT_KEY_COUNT] = {};
+
+        for (enum sort_key key = SORT_PROCESS; key <= SORT_CONTAINER; key++) {
+            const char *name = owner_name(profile_owner_of(profile, &sample), key);
+
+            names[key] = is_key(builder, key) && *name ? name : NULL;
+        }
+        builder->owner_codes[sample.owner] = intern(&codes, names, sizeof(names));
+    }
+}
+
 static uint32_t task_of(struct builder *builder, const struct profile_sample *sample)
 {
     struct task_key key = {
@@ -87,6 +115,7 @@ static uint32_t task_of(struct builder *builder, const struct profile_sample *sa
         .pid = is_key(builder, SORT_PID) ? sample->pid : 0,
         .tid = is_key(builder, SORT_TID) ? sample->tid : 0,
         .cpu = is_key(builder, SORT_CPU) ? sample->cpu : 0,
+        .owner = builder->owner_codes[sample->owner],
     };
 
     return intern(&builder->tasks, &key, sizeof(key));
@@ -113,8 +142,9 @@ static uint32_t row_of(struct builder *builder, const struct profile_sample *sam
     uint32_t row = row_number(builder, task, code);
 
     if (row == rows->rows.count)
-        ARRAY_PUSH(&rows->rows, {sample->comm, &rows->profile->functions.items[frame->function],
-                                 frame, sample->pid, sample->tid, sample->cpu, code, row});
+        ARRAY_PUSH(&rows->rows, {sample->comm, profile_owner_of(rows->profile, sample),
+                                 &rows->profile->functions.items[frame->function], frame,
+                                 sample->pid, sample->tid, sample->cpu, code, row});
     /* A process goes by the name of its first thread. */
     if (sample->pid == sample->tid)
         rows->rows.items[row].comm = sample->comm;
@@ -206,6 +236,8 @@ static int compare_by(enum sort_key key, const struct function_row *a, const str
         return COMPARE(a->tid, b->tid);
     case SORT_CPU:
         return COMPARE(a->cpu, b->cpu);
+    case SORT_PROCESS ... SORT_CONTAINER:
+        return strcmp(owner_name(a->owner, key), owner_name(b->owner, key));
     case SORT_DSO:
         return strcmp(a->function->module.name, b->function->module.name);
     case SORT_SYMBOL:
@@ -252,11 +284,13 @@ void function_rows_query(struct function_rows *rows, const struct profile *profi
     for (size_t i = 0; i < rows->sort.count; i++)
         builder.key_bits |= 1U << rows->sort.keys[i];
     number_codes(&builder);
+    number_owners(&builder);
     builder.direct_rows = alloc_zeroed(MAX_DIRECT_ROWS, sizeof(*builder.direct_rows));
     rows->weight = walk(&builder, add_up);
     if (query->with_samples)
         list_samples(&builder);
     free(builder.direct_rows);
+    free(builder.owner_codes);
     intern_free(&builder.tasks);
     intern_free(&builder.keys);
     if (rows->rows.count)
@@ -280,6 +314,8 @@ const char *sort_key_title(enum sort_key key)
         [SORT_TID] = "    Tid:Command", [SORT_CPU] = "CPU",
         [SORT_DSO] = "Shared Object",   [SORT_SYMBOL] = "Symbol",
         [SORT_SRCLINE] = "Source:Line", [SORT_SRCFILE] = "Source File",
+        [SORT_PROCESS] = "Process",     [SORT_CGROUP] = "Cgroup",
+        [SORT_UNIT] = "Unit",           [SORT_CONTAINER] = "Container",
     };
 
     return titles[key];
@@ -310,6 +346,13 @@ void function_row_add_cell(struct strbuf *out, const struct function_row *row, e
         break;
     case SORT_CPU:
         strbuf_add_padded(out, row->cpu, 3, '0');
+        break;
+    case SORT_PROCESS ... SORT_UNIT:
+        add_text(out, *owner_name(row->owner, key) ? owner_name(row->owner, key) : "-");
+        break;
+    case SORT_CONTAINER:
+        strbuf_printf(out, "%.*s", SHORT_CONTAINER_ID,
+                      *row->owner->container ? row->owner->container : "-");
         break;
     case SORT_DSO:
         add_text(out, row->function->module.name);

@@ -8,6 +8,10 @@ enum sort_key {
     SORT_PID,
     SORT_TID,
     SORT_CPU,
+    SORT_PROCESS,
+    SORT_CGROUP,
+    SORT_UNIT,
+    SORT_CONTAINER,
     SORT_DSO,
     SORT_SYMBOL,
     SORT_SRCLINE,
@@ -24,6 +28,7 @@ struct sort_keys {
 /* What is no key is that of one of the row's samples. */
 struct function_row {
     const char *comm;
+    const struct profile_owner *owner;
     const struct profile_function *function;
     const struct profile_frame *frame;
     uint32_t pid, tid, cpu;

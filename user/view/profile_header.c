@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "profile/filter.h"
 #include "record/loss.h"
+#include "view/history_header.h"
 
 /* Half of a 95% interval around a share of 50%, where it is widest, for one sample. */
 #define MARGIN_OF_ONE_SAMPLE 98.0
@@ -54,7 +55,8 @@ static void add_origin(struct profile_header *header, const struct profile *prof
         add_line(header, "Host: %s, Linux %s, %" PRIu64 " CPU%s", origin->host, origin->kernel,
                  origin->cpus, origin->cpus == 1 ? "" : "s");
     }
-    if (totals->imported_from || origin->cpus)
+    history_header_add(header, &profile->history);
+    if (totals->imported_from || origin->cpus || profile->history.store)
         add_gap(header);
 }
 
@@ -194,6 +196,10 @@ static void add_selection(struct profile_header *header, const struct profile *p
     if (!profile->samples.count)
         add_warning(header, "  The recording runs from " SECONDS_FORMAT " to " SECONDS_FORMAT,
                     SECONDS(selection->whole_span.start), SECONDS(selection->whole_span.end));
+    else if (profile->history.store)
+        add_warning(header,
+                    "  --time kept whole windows, from " SECONDS_FORMAT " to " SECONDS_FORMAT,
+                    SECONDS(span.start), SECONDS(span.end));
     else if (!totals->has_timeline)
         add_warning(
             header,
@@ -225,15 +231,16 @@ double profile_margin_of_error(const struct profile *profile)
 static void add_trust(struct profile_header *header, const struct profile *profile)
 {
     double margin = profile_margin_of_error(profile);
+    const char *remedy = profile->history.store ? "choose a longer range, or raise the agent's -F"
+                                                : "record for longer or sample more often";
 
     if (margin > MOST_TRUSTED_MARGIN)
         add_warning(header,
                     "Warning: too few samples to trust: a share may be off by %.1f points (95%% "
-                    "confidence); record for longer or sample more often",
-                    margin);
+                    "confidence); %s",
+                    margin, remedy);
     else if (!profile->samples.count && !profile->selection.flags)
-        add_warning(header,
-                    "Warning: there are no samples; record for longer or sample more often");
+        add_warning(header, "Warning: there are no samples; %s", remedy);
 }
 
 void profile_header_build(struct profile_header *header, const struct profile *profile)
@@ -263,8 +270,8 @@ static void add_times(struct profile_header *header, const struct profile *profi
 
     if (!span.end)
         return;
-    if (profile->totals.realtime_offset_ns && localtime_r(&date, &local) &&
-        strftime(text, sizeof(text), "%F %T %z", &local))
+    if ((profile->totals.realtime_offset_ns || profile->history.store) &&
+        localtime_r(&date, &local) && strftime(text, sizeof(text), "%F %T %z", &local))
         add_line(header, "captured on : %s", text);
     add_line(header, "time of first sample : " SECONDS_FORMAT, SECONDS(span.start));
     add_line(header, "time of last sample : " SECONDS_FORMAT, SECONDS(span.end));
@@ -310,17 +317,19 @@ void profile_header_free(struct profile_header *header)
     ARRAY_FREE(&header->lines);
 }
 
-static void log_selection(const struct profile *profile)
+static void log_omissions(const struct profile *profile)
 {
     CLEANUP(profile_header_free) struct profile_header header = {};
 
+    history_header_add(&header, &profile->history);
     add_selection(&header, profile);
     ARRAY_FOREACH (line, &header.lines)
-        log_notice("%s", line->text + strspn(line->text, " "));
+        if (line->is_warning)
+            log_notice("%s", line->text + strspn(line->text, " "));
 }
 
 void profile_log_caveats(const struct profile *profile)
 {
     loss_warn(profile->totals.lost);
-    log_selection(profile);
+    log_omissions(profile);
 }

@@ -3,6 +3,41 @@
 
 const RULER_HEIGHT = 16;
 
+const DAY_SECONDS = 86400;
+const CLOCK_STEPS = [0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900,
+                     1800, 3600, 7200, 10800, 21600, 43200, DAY_SECONDS];
+
+// For a store: the local time at a time of the axis, as seconds since the clock showed 1970.
+function clockReading(time) {
+  const {edges, utcOffsets, wallStartUs} = profile;
+  const edge = firstWhere(1, edges.length, index => edges[index] > time) - 1;
+  return wallStartUs / 1e6 + time / 1e9 + utcOffsets[edge];
+}
+
+// As "2026-12-24 03:10:00.000".
+function clockText(reading) {
+  return new Date(Math.round(reading * 1000)).toISOString().replace("T", " ").slice(0, -1);
+}
+
+// Each gives [time, label] at round times that are at least `least` nanoseconds apart.
+function* elapsedTicks(least) {
+  const power = 10 ** Math.floor(Math.log10(least));
+  const step = power * [1, 2, 5, 10].find(factor => factor * power >= least);
+  for (let time = 0; ; time += step) yield [time, `${time / 1e9} s`];
+}
+
+function* clockTicks(least) {
+  const step = CLOCK_STEPS.find(seconds => seconds * 1e9 >= least) ??
+               Math.ceil(least / 1e9 / DAY_SECONDS) * DAY_SECONDS;
+  const start = clockReading(0), end = step < 1 ? 22 : step < 60 ? 19 : 16;
+  for (let count = Math.ceil(start / step), day = ""; ; count++) {
+    const time = (count * step - start) * 1e9, text = clockText(clockReading(time));
+    const isNewDay = step >= 60 && day !== text.slice(0, 10);
+    day = text.slice(0, 10);
+    yield [time, text.slice(isNewDay ? 5 : 11, end)];
+  }
+}
+
 class TimeAxis {
   #tracks = [];
   #view = byId("tracks");
@@ -52,17 +87,22 @@ class TimeAxis {
 
   #drawRuler(painter) {
     const end = this.edges.at(-1), least = Math.max(end * 90 / Math.max(this.width, 1), 1);
-    const power = 10 ** Math.floor(Math.log10(least));
-    const step = power * [1, 2, 5, 10].find(factor => factor * power >= least);
     painter.fill(painter.colours.rule, {x: 0, y: 0, width: this.width, height: 1});
-    for (let time = 0; this.x(time) < this.width - 40; time += step) {
+    for (const [time, label] of (profile.utcOffsets ? clockTicks : elapsedTicks)(least)) {
+      if (!(this.x(time) < this.width - 40)) break;
       painter.fill(painter.colours.muted, {x: Math.round(this.x(time)), y: 0, width: 1, height: 5});
-      painter.context.fillText(`${time / 1e9} s`, this.x(time) + 3, 10);
+      painter.context.fillText(label, this.x(time) + 3, 10);
     }
   }
 
   #describe() {
     const {first, last} = this.selection.range ?? {first: 0, last: this.bucketCount - 1};
+    if (profile.utcOffsets) {
+      const [from, to] = [this.edges[first], this.edges[last + 1]];
+      const text = time => clockText(clockReading(time)).slice(0, to - from < 60e9 ? 23 : 19);
+      byId("range").textContent = `${text(from)} to ${text(to)}`;
+      return;
+    }
     const seconds = edge => (this.edges[edge] / 1e9).toFixed(3);
     byId("range").textContent = `${seconds(first)} s to ${seconds(last + 1)} s` +
       (profile.hasTimeline ? "" : `, in ${counted(last - first + 1, "slice")}; ` +
