@@ -89,7 +89,7 @@ $(BUILD)/proto/%.pb-c.c $(BUILD)/proto/%.pb-c.h: %.proto
 $(PROTO_OBJECTS): %.o: %.c
 	$(call step,CC) $(CC) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
-$(foreach source,$(wildcard user/*/*pprof*.c) user/agent/push_requests.c, \
+$(foreach source,$(wildcard user/*/*pprof*.c) user/agent/push_requests.c tests/unit/test_push.c, \
 	$(source:%.c=$(BUILD)/%.o) $(source:%.c=$(BUILD)/sanitized/%.o) \
 	$(BUILD)/tidy/$(source).ok): $(PPROF).h $(PUSH_PROTO).h
 
