@@ -74,6 +74,101 @@ These are as in *sonde-record*(1): *-c*, *--count*, *-g*, *--call-graph*,
 
 # PUSHING TO PYROSCOPE
 
+With *--push*, each window also goes to a Pyroscope server as pprof. There is no
+default address. This has been tested against a receiver that enforces the rules
+in Pyroscope's source and decodes each profile with *go tool pprof*. No real
+Pyroscope server has been used.
+
+```
+sonde agent --push https://profiles.example.com --label region=eu \\
+	--credentials-file /etc/sonde/pyroscope
+```
+
+*--push* _URL_
+	The server, as *http*[*s*]*://*_HOST_[*:*_PORT_][*/*_PREFIX_]. The usual port is
+	4040. A URL with a user, a password or a query is refused. This needs
+	_libcurl.so.4_, whose proxy variables apply, except to loopback.
+
+*--label* _KEY_=_VALUE_
+	A label for every series, up to 20 times. A key has letters, digits and
+	underscores, and begins with no digit. *state*, *stack* and keys that begin with
+	two underscores are reserved.
+
+*--tenant* _ID_
+	Sent as *X-Scope-OrgID*.
+
+*--credentials-file* _FILE_
+	One line, _USER_:_PASSWORD_, for HTTP Basic authentication.
+
+*--token-file* _FILE_
+	One line, a bearer token.
+
+*--ca-file* _FILE_
+	The certificates to trust instead of the system's, as PEM. The server's
+	certificate and name are always verified.
+
+*--push-timeout* _TIME_
+	How long one request may take. The default is 10s.
+
+## Credentials
+
+The file is read again for each request, so it can be replaced while the agent
+runs. A byte order mark, blank lines and white space around the line are ignored.
+Credentials go only over TLS or to loopback, and no redirect is followed. They
+reach no log and no store: an answer that repeats six bytes of them is withheld.
+
+## Series
+
+*\_\_name\_\_*
+	*process_cpu*, *off_cpu* or *syscalls*, for what *--collect* names. The host's
+	counters are not pushed.
+
+*service_name*
+	That of a *--label*. Otherwise the first 12 digits of the container's id, or the
+	systemd service without its instance and ending, or the process's name up to any
+	slash. Past 100 names within an hour, further ones are pushed as *other*.
+
+*hostname*
+	That of a *--label*, or this machine's. A tenant has 5,000 series by default,
+	so a large fleet may need one value for many machines.
+
+*state*, *stack*
+	Labels of samples: *blocked* or *runnable* for a wait, and *incomplete* for a
+	stack that did not reach its thread's entry. No label holds a pid or a thread.
+
+Profiles are split to 16,000 samples and requests to 1 MiB before compression,
+with the same totals, and at most 2 MB go out each second. Each further part of a
+series begins a millisecond later, since a query takes equal times for replicas. A
+stack keeps its innermost 1,000 frames, and is *incomplete* if it had more. Lost
+samples are in the profiles' comments and in *--metrics*.
+
+## When the server fails
+
+A process named *sonde-push* reads the windows from the store, so no server can
+delay sampling. It holds no probe and no lock, ends with the agent, and is
+replaced if it dies. At the end it gets a last try of at most 2 s.
+
+*429, 5xx, a timeout or no connection*
+	The request is repeated after about 0.25 s, and then after twice as long each
+	time, up to a minute. *Retry-After* is honoured up to 10 minutes.
+
+*401, 403, 404, a redirect or any other answer*
+	The same, so the windows go in once the cause is mended.
+
+*400 or 413*
+	The request is not repeated, and its window is counted as refused.
+
+*A window is over 59 minutes old, or 9 minutes ahead*
+	A server would refuse it, so it is counted as expired. So is one that has left
+	the store.
+
+Each kind of failure is logged once, until a window has gone in again, and
+*--metrics* counts them all. Queries of the store are not affected.
+
+The file _push-position_ in the store says how far pushing has come, so a restart
+carries on there, also with another URL. Without that file, it begins with the next
+window. A request whose answer was lost is sent again with the same times and ids.
+
 # OPERATIONS
 
 # FAULTS
