@@ -207,10 +207,12 @@ static uint32_t *group(struct grouping *grouping, bool is_one_service)
     grouping->name_of = alloc_zeroed(profile->samples.count, sizeof(*grouping->name_of));
     for (size_t i = 0; i < profile->samples.count; i++) {
         const struct profile_sample *sample = &profile->samples.items[i];
+        const struct profile_owner *owner = profile_owner_of(profile, sample);
 
         name.length = 0;
         if (!is_one_service)
-            service_name_add(&name, NULL, NULL, sample->comm);
+            service_name_add(&name, owner->container, owner->unit,
+                             *owner->process ? owner->process : sample->comm);
         grouping->name_of[i] = intern(&grouping->names, strbuf_string(&name), name.length);
         order[i] = i;
     }
