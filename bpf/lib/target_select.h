@@ -47,7 +47,7 @@ static __always_inline bool is_in_cgroup(struct task_struct *task)
         BPF_CORE_READ((struct task_struct___select *)task, cgroups, dfl_cgrp);
 
     for (int depth = 0; cgroup && depth < MAX_CGROUP_DEPTH; depth++) {
-        if (BPF_CORE_READ(cgroup, kn, id) == target_settings.cgroup_id)
+        if (BPF_CORE_READ(cgroup, kn, id) == target_counters.cgroup_id)
             return true;
         cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
     }

@@ -29,7 +29,6 @@ enum id_mark {
 struct target_settings {
     __u32 pid_namespace; /* the inode number of sonde's own */
     __u32 follow;
-    __u64 cgroup_id;
     __u32 kind;
     struct comm_pattern comm;
 };
@@ -39,6 +38,11 @@ struct target_counters {
     __u64 enrolled_threads;
     __u32 ids_are_marked; /* until then, the hooks cannot tell whom to leave out */
     __u32 scan_wanted;    /* a process with several threads has joined or left */
+    __u64 cgroup_id;      /* it changes when the cgroup is made anew, as for a unit that restarts */
+
+    /* Only user space reads these. */
+    const char *cgroup_directory;
+    __u64 next_cgroup_check;
 };
 
 enum thread_state {

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/log.h"
 #include "os/feedback.h"
 #include "probe/iterator.h"
@@ -13,6 +14,7 @@
 /* Threads that start during a pass can be missed by it, so passes repeat until one finds none. */
 #define MAX_PASSES 16
 #define MAX_LEFT_OUT 1024
+#define CGROUP_CHECK_NS (100 * NS_PER_MS)
 
 DEFINE_CLEANUP(struct bpf_link *, bpf_link__destroy)
 
@@ -41,7 +43,6 @@ int tracker_configure(struct bpf_object *object, struct target_settings *setting
     *settings = (struct target_settings){
         .pid_namespace = namespace.st_ino,
         .follow = target->follow,
-        .cgroup_id = target->cgroup.id,
         .kind = target->kind,
         .comm = target->comm,
     };
@@ -145,6 +146,8 @@ int tracker_enrol(struct bpf_object *object, struct target_counters *counters,
     CLEANUP(pid_list_free) pid_list left_out = {};
     int error = mark_ids(named, target, &left_out);
 
+    counters->cgroup_id = target->cgroup.id;
+    counters->cgroup_directory = target->cgroup.directory;
     __atomic_store_n(&counters->ids_are_marked, true, __ATOMIC_SEQ_CST);
     /* Stands for the threads that are still to come. */
     if (target_is_open_ended(target))
@@ -159,8 +162,24 @@ int tracker_enrol(struct bpf_object *object, struct target_counters *counters,
     return target->child ? enrol_child(object, counters, target) : 0;
 }
 
+static void follow_cgroup(struct target_counters *counters)
+{
+    uint64_t now = clock_now_ns();
+    struct stat status;
+
+    if (now < counters->next_cgroup_check)
+        return;
+    counters->next_cgroup_check = now + CGROUP_CHECK_NS;
+    if (stat(counters->cgroup_directory, &status) < 0 || status.st_ino == counters->cgroup_id)
+        return;
+    __atomic_store_n(&counters->cgroup_id, status.st_ino, __ATOMIC_SEQ_CST);
+    counters->scan_wanted = true;
+}
+
 int tracker_poll(struct bpf_object *object, struct target_counters *counters)
 {
+    if (counters->cgroup_directory)
+        follow_cgroup(counters);
     if (!__atomic_exchange_n(&counters->scan_wanted, false, __ATOMIC_SEQ_CST))
         return 0;
     return run_passes(object, "target_scan", counters);

@@ -15,7 +15,10 @@ int tracker_configure(struct bpf_object *object, struct target_settings *setting
 int tracker_enrol(struct bpf_object *object, struct target_counters *counters,
                   const struct target *target);
 
-/* At each poll: catches up with the other threads of a process that has joined or left. Logs. */
+/*
+ * At each poll: catches up with the other threads of a process that has joined or left, and with a
+ * cgroup that has been made anew. Logs.
+ */
 int tracker_poll(struct bpf_object *object, struct target_counters *counters);
 
 /* Never true of an open-ended target. */
