@@ -72,6 +72,12 @@ static void add_usage(struct strbuf *out, const struct health *health)
     struct own_usage push =
         health->push_pid > 0 ? own_usage_of_child(health->push_pid) : (struct own_usage){};
 
+    if (health->push.sender) {
+        struct own_usage sender = own_usage_of_child(health->push.sender);
+
+        push.cpu_ns += sender.cpu_ns;
+        push.resident_bytes += sender.resident_bytes;
+    }
     add_heading(out, "cpu_seconds_total", "CPU time of the agent's processes and BPF programs.");
     add_seconds(out, "cpu_seconds_total{part=\"processes\"}", own.cpu_ns + push.cpu_ns);
     add_seconds(out, "cpu_seconds_total{part=\"bpf\"}", health->bpf_ns);

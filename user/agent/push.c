@@ -56,8 +56,11 @@ static _Noreturn void keep_a_sender(const struct push_job *job)
 
         if (!sender)
             _exit(push_sender_run(job) ? EXIT_REFUSED : 0);
-        if (sender > 0)
+        if (sender > 0) {
+            job->shared->counts.sender = sender;
             waitpid(sender, &status, 0);
+            job->shared->counts.sender = 0;
+        }
         if (!status || (!job->shared->has_started && status == W_EXITCODE(EXIT_REFUSED, 0)))
             _exit(0);
         log_warning("the process that pushes has died (%s)%s",
@@ -120,7 +123,7 @@ void pusher_stop(struct pusher *pusher)
                    "the rest");
     kill(pusher->pid, SIGKILL);
     waitpid(pusher->pid, NULL, 0);
-    pusher->pid = 0;
+    pusher->pid = pusher->counts->sender = 0;
 }
 
 void pusher_free(struct pusher *pusher)

@@ -30,6 +30,7 @@ struct push_counts {
     uint64_t sent_windows;    /* accepted whole */
     uint64_t refused_windows; /* the server found some part invalid */
     uint64_t expired_windows; /* too old for the server, or no longer in the store */
+    pid_t sender;             /* the pusher's child, which does the work; or 0 */
 };
 
 /* All zeroes is one that has not started, on which every function does nothing. */
