@@ -16,11 +16,11 @@ struct health {
     uint64_t started_ns, last_window_ns; /* on the wall clock */
     uint64_t windows;
     struct track_health tracks[TRACK_COUNTERS];
-    uint64_t lost[LOSS_REASON_COUNT];
+    _Atomic uint64_t lost[LOSS_REASON_COUNT];
     bool is_failing;
 
     /* The caller keeps these up to date. */
-    uint64_t bpf_ns; /* since the start */
+    _Atomic uint64_t bpf_ns; /* since the start; any thread may set it */
     struct store_stats store;
     struct push_counts push;
     pid_t push_pid; /* or 0 */
@@ -29,7 +29,7 @@ struct health {
 /* Writes the file for the first time, so that a bad path stops the agent. It may be NULL. Logs. */
 int health_start(struct health *health, const char *path);
 
-/* Takes any record, and counts the losses. */
+/* Takes any record, and counts the losses. Any thread may call it. */
 void health_count(struct health *health, const struct record_header *record);
 
 /* Counts a window and replaces the file. Logs the first of a run of failures, and carries on. */

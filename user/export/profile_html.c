@@ -16,6 +16,7 @@ EMBEDDED_FILE(page_paint_js);
 EMBEDDED_FILE(page_flame_js);
 EMBEDDED_FILE(page_time_axis_js);
 EMBEDDED_FILE(page_activity_js);
+EMBEDDED_FILE(page_counters_js);
 EMBEDDED_FILE(page_function_sums_js);
 EMBEDDED_FILE(page_function_table_js);
 EMBEDDED_FILE(page_function_details_js);
@@ -24,19 +25,13 @@ EMBEDDED_FILE(page_main_js);
 
 /* They run as one script, in this order. */
 static const char *const scripts[] = {
-    embedded_page_data_js,
-    embedded_page_text_js,
-    embedded_page_selection_js,
-    embedded_page_stack_tree_js,
-    embedded_page_paint_js,
-    embedded_page_flame_js,
-    embedded_page_time_axis_js,
-    embedded_page_activity_js,
-    embedded_page_function_sums_js,
-    embedded_page_function_table_js,
-    embedded_page_function_details_js,
-    embedded_page_controls_js,
-    embedded_page_main_js,
+    embedded_page_data_js,           embedded_page_text_js,
+    embedded_page_selection_js,      embedded_page_stack_tree_js,
+    embedded_page_paint_js,          embedded_page_flame_js,
+    embedded_page_time_axis_js,      embedded_page_activity_js,
+    embedded_page_counters_js,       embedded_page_function_sums_js,
+    embedded_page_function_table_js, embedded_page_function_details_js,
+    embedded_page_controls_js,       embedded_page_main_js,
 };
 
 int profile_write_html(const struct profile *profile, const struct profile_layout *layout,

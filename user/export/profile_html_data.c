@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "emit/json.h"
+#include "export/profile_html_counters.h"
 #include "export/profile_html_model.h"
 #include "os/source_file.h"
 #include "view/profile_header.h"
@@ -15,7 +16,7 @@
 #define FIRST_DIGIT '('
 #define FIRST_LAST_DIGIT '^'
 
-static void add_text(struct strbuf *out, const char *text)
+void page_add_text(struct strbuf *out, const char *text)
 {
     CLEANUP(strbuf_free) struct strbuf printable = {};
 
@@ -33,7 +34,7 @@ static void add_text(struct strbuf *out, const char *text)
 static void add_text_field(struct strbuf *out, const char *key, const char *text)
 {
     json_key(out, key);
-    add_text(out, text);
+    page_add_text(out, text);
 }
 
 static void open_list(struct strbuf *out, const char *key)
@@ -51,7 +52,7 @@ static void close_with(struct strbuf *out, const char *bracket)
 
 static void add_text_item(struct strbuf *out, const char *text)
 {
-    add_text(out, text);
+    page_add_text(out, text);
     strbuf_add_char(out, ',');
 }
 
@@ -99,7 +100,7 @@ static void add_header(struct strbuf *out, const struct profile *profile)
     open_list(out, "header");
     ARRAY_FOREACH (line, &header.lines) {
         strbuf_printf(out, "{\"isWarning\":%d,\"text\":", line->is_warning);
-        add_text(out, line->text);
+        page_add_text(out, line->text);
         strbuf_add_string(out, "},");
     }
     close_with(out, "]");
@@ -157,7 +158,7 @@ static void add_file(struct strbuf *out, struct source_files *sources,
     uint64_t next = 1;
 
     strbuf_add_string(out, "{\"path\":");
-    add_text(out, lines->file);
+    page_add_text(out, lines->file);
     add_text_field(out, "note", note_about(file, model, lines, count));
     strbuf_add_string(out, ",\"text\":{");
     for (size_t i = 0; !file->error && i < count; i++) {
@@ -245,7 +246,7 @@ static void add_threads(struct strbuf *out, const struct page_model *model)
         const struct page_thread *thread = intern_bytes(&model->threads, i);
 
         strbuf_printf(out, "[%u,%u,", thread->pid, thread->tid);
-        add_text(out, thread->comm);
+        page_add_text(out, thread->comm);
         strbuf_add_string(out, "],");
     }
     close_with(out, "]");
@@ -291,5 +292,8 @@ void page_add_data(struct strbuf *out, const struct profile *profile,
     add_edges(out, &model);
     if (profile->history.store && model.edges.count)
         add_wall_clock(out, &model);
+    if (model.edges.count)
+        page_add_counters(out, &profile->counters,
+                          model.edges.items[0] + profile->totals.realtime_offset_ns);
     json_end(out);
 }

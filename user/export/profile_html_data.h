@@ -6,3 +6,6 @@
 /* Reads the source files of the hot functions. */
 void page_add_data(struct strbuf *out, const struct profile *profile,
                    const struct profile_layout *layout);
+
+/* A JSON string that is safe there, with unprintable bytes spelled out. */
+void page_add_text(struct strbuf *out, const char *text);

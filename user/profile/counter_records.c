@@ -102,6 +102,14 @@ int counters_decode(const struct record_header *header, struct counter_set *set)
     return rows.failed ? -EBADMSG : 0;
 }
 
+void counters_next(const struct strbuf *records, size_t *at, struct counter_set *set)
+{
+    const struct record_header *record = (const void *)(records->data + *at);
+
+    counters_decode(record, set);
+    *at += record->size;
+}
+
 void counters_end_window(struct host_reading *last, uint64_t start, uint64_t end,
                          struct strbuf *records)
 {

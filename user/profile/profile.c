@@ -184,6 +184,7 @@ void profile_free(struct profile *profile)
     ARRAY_FREE(&profile->samples);
     ARRAY_FREE(&profile->slices);
     ARRAY_FREE(&profile->comments);
+    strbuf_free(&profile->counters);
     ARRAY_FREE(&profile->modules);
     ARRAY_FREE(&profile->symbols);
     ARRAY_FREE(&profile->stacks);

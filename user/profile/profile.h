@@ -102,6 +102,7 @@ struct profile {
     ARRAY(struct profile_stack) stacks;
     ARRAY(const char *) comments;       /* of an imported file */
     struct profile_slice imported_span; /* on the wall clock, or zeroes */
+    struct strbuf counters;             /* records of the host's, to plot beside the samples */
 
     /* What the records defined, by their numbers. */
     ARRAY(struct profile_module) modules;

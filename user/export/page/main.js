@@ -22,6 +22,7 @@ showHeader();
 const selection = new Selection();
 const axis = new TimeAxis(selection);
 axis.add(new ActivityTrack(selection));
+profile.counters?.plots.forEach((plot, index) => axis.add(new CounterTrack(plot, index)));
 const flame = new FlameGraph(selection);
 new FunctionTable(selection, new FunctionDetails(selection));
 connectControls(selection, flame);

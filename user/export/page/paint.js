@@ -48,7 +48,7 @@ class Painter {
     this.context = context;
     this.isDark = darkScheme.matches;
     this.colours = Object.fromEntries(
-      ["text", "muted", "rule", "panel", "match", "blocked"].map(name => [name, colour(name)]));
+      ["text", "muted", "rule", "page", "panel", "match", "blocked"].map(name => [name, colour(name)]));
   }
 
   pattern(kind) {

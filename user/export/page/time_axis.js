@@ -1,5 +1,6 @@
 // Tracks that share one axis of time, and the range that the user selects across them.
 // A track is {height, draw(painter, axis)}, and places a time with axis.x(nanoseconds).
+// Its annotate(painter, axis), if it has one, draws over the selected range.
 
 const RULER_HEIGHT = 16;
 
@@ -69,6 +70,7 @@ class TimeAxis {
       const painter = new Painter(clearedContext(canvas, this.width, track.height));
       track.draw(painter, this);
       this.#drawRange(painter, track.height);
+      track.annotate?.(painter, this);
     }
     this.#drawRuler(new Painter(clearedContext(this.#ruler, this.width, RULER_HEIGHT)));
     this.#describe();
