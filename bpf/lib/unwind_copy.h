@@ -17,7 +17,10 @@ UNWIND_STEP int walk_bound_copy(struct walk *walk)
 
     __u64 lowest = walk->state.registers[REGISTER_SP] - RED_ZONE_BYTES;
     __u64 start = walk->copy_address = lowest & -COPY_PAGE_BYTES;
-    __u64 room = (RING_BYTES - bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA)) / 4;
+    /* User space may have made the ring smaller. */
+    __u64 room =
+        (bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) - bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA)) /
+        4;
     __u64 size = walk->state.first_frame - start;
 
     /* C libraries put a thread's control block just above its stack. */

@@ -147,10 +147,14 @@ struct cursor binary_bytes_at(const struct binary *binary, uint64_t address, uin
         if (into >= segment->file_size || size > segment->file_size - into)
             continue;
 
+        errno = 0;
+
         Elf_Data *data =
             elf_getdata_rawchunk(binary->elf, segment->offset + into, size, ELF_T_BYTE);
         if (data)
             return cursor_over(data->d_buf, data->d_size);
+        if (errno == ENOMEM)
+            alloc_failed();
     }
     return (struct cursor){.failed = true};
 }

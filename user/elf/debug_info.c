@@ -57,10 +57,17 @@ static int image_open(struct dwarf_image *image, const struct binary *file)
     image->elf = elf_begin(file->fd, ELF_C_READ_MMAP_PRIVATE, NULL);
     if (!image->elf)
         return -EBADMSG;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));)
-        if (prepare_section(image, file, section) < 0)
-            return -EBADMSG;
-    image->dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+
+    int error = errno = 0;
+    for (Elf_Scn *section = NULL; !error && (section = elf_nextscn(image->elf, section));)
+        error = prepare_section(image, file, section);
+    if (!error)
+        image->dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+    /* The libraries take a section that they have no memory for as a damaged one. */
+    if (!image->dwarf && errno == ENOMEM)
+        alloc_failed();
+    if (image->dwarf)
+        dwarf_new_oom_handler(image->dwarf, alloc_failed);
     return image->dwarf ? 0 : -EBADMSG;
 }
 

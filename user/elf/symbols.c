@@ -29,7 +29,11 @@ static Elf_Data *section_data(Elf_Scn *section)
     if (!gelf_getshdr(section, &header) || header.sh_size > MAX_SECTION_BYTES)
         return NULL;
 
+    errno = 0;
+
     Elf_Data *data = elf_getdata(section, NULL);
+    if (!data && errno == ENOMEM)
+        alloc_failed();
     return data && data->d_buf ? data : NULL;
 }
 

@@ -13,6 +13,7 @@
 #include "base/array.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "os/memory_budget.h"
 #include "os/procfs.h"
 
 #define DEFAULT_MEMORY_BYTES (2UL << 30)
@@ -46,16 +47,34 @@ struct running_job {
 static ARRAY(pid_t) stragglers;
 static int channel_to_parent;
 static struct isolate_chore *current_chore;
+static ARRAY(struct isolate_chore *) light_chores;
 
 void isolate_set_chore(struct isolate_chore *chore)
 {
     current_chore = chore;
 }
 
+void isolate_add_light_chore(struct isolate_chore *chore)
+{
+    ARRAY_PUSH(&light_chores, chore);
+}
+
+void isolate_remove_light_chore(struct isolate_chore *chore)
+{
+    size_t kept = 0;
+
+    ARRAY_FOREACH (each, &light_chores)
+        if (*each != chore)
+            light_chores.items[kept++] = *each;
+    light_chores.count = kept;
+}
+
 static void do_chore(void)
 {
     struct isolate_chore *chore = TAKE(current_chore);
 
+    ARRAY_FOREACH (light, &light_chores)
+        (*light)->run(*light);
     if (chore)
         chore->run(chore);
     current_chore = chore;
@@ -63,7 +82,14 @@ static void do_chore(void)
 
 static size_t memory_cap(const struct isolate_job *job)
 {
-    return job->memory_bytes ?: DEFAULT_MEMORY_BYTES;
+    return job->memory_bytes
+               ?: memory_is_budgeted() ? memory_budget_for_job()
+                                       : DEFAULT_MEMORY_BYTES;
+}
+
+static size_t reply_cap(const struct isolate_job *job)
+{
+    return job->memory_bytes ?: memory_budget.reply ?: DEFAULT_MEMORY_BYTES;
 }
 
 static _Noreturn void answer(int result, const struct isolate_reply *reply)
@@ -143,6 +169,7 @@ static _Noreturn void be_child(const struct isolate_job *job, pid_t parent, int 
     cap_memory(memory_cap(job));
     channel_to_parent = channel;
     current_chore = NULL;
+    light_chores.count = 0;
     alloc_on_failure = answer_out_of_memory;
     answer(job->run(job->context, &reply), &reply);
 }
@@ -196,7 +223,7 @@ static int receive_header(struct running_job *running, struct reply_header *head
         return -ISOLATE_CRASHED;
     if (message.msg_flags & MSG_CTRUNC)
         return -EMFILE;
-    return header->length > memory_cap(running->job) ? -ISOLATE_OUT_OF_MEMORY : 0;
+    return header->length > reply_cap(running->job) ? -ISOLATE_OUT_OF_MEMORY : 0;
 }
 
 static int receive_bytes(struct running_job *running, size_t length, struct strbuf *bytes)
@@ -285,7 +312,8 @@ const char *isolate_strerror(int error)
     case ISOLATE_CRASHED:
         return "it crashed the process that read it";
     case ISOLATE_OUT_OF_MEMORY:
-        return "reading it takes too much memory";
+        return memory_is_budgeted() ? "reading it takes too much memory; raise --max-memory"
+                                    : "reading it takes too much memory";
     case ISOLATE_STALLED:
         return "its file system does not answer";
     case ISOLATE_TOO_SLOW:

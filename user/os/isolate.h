@@ -32,9 +32,10 @@ struct isolate_job {
     int descriptors[ISOLATE_MAX_DESCRIPTORS];
 
     /* Zero stands for the default. */
-    size_t memory_bytes; /* 2 GiB more than sonde has. It also bounds the reply. */
-    unsigned stall_ms;   /* 3 s in a row asleep */
-    unsigned total_ms;   /* 30 s */
+    size_t
+        memory_bytes;  /* 2 GiB more than sonde has, or its budget's share. It bounds the reply. */
+    unsigned stall_ms; /* 3 s in a row asleep */
+    unsigned total_ms; /* 30 s */
 };
 
 /*
@@ -51,6 +52,10 @@ struct isolate_chore {
 
 /* There is one at a time. NULL for none. */
 void isolate_set_chore(struct isolate_chore *chore);
+
+/* Any number of these are done as often, even during another chore's job. They run no jobs. */
+void isolate_add_light_chore(struct isolate_chore *chore);
+void isolate_remove_light_chore(struct isolate_chore *chore);
 
 /* For a message, as in "cannot read FILE: %s". Any other error gets its usual text. */
 const char *isolate_strerror(int error);

@@ -10,6 +10,7 @@
 
 #include "base/cleanup.h"
 #include "base/log.h"
+#include "os/memory_budget.h"
 #include "os/procfs.h"
 #include "record/loss.h"
 
@@ -68,7 +69,8 @@ static void prepare_heap_for_btf(void)
 
 int loader_load(struct bpf_object_skeleton *skeleton, const char *purpose)
 {
-    prepare_heap_for_btf();
+    if (!memory_is_budgeted())
+        prepare_heap_for_btf();
 
     int error = bpf_object__load_skeleton(skeleton);
 

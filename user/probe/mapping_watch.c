@@ -1,9 +1,12 @@
 #include "probe/mapping_watch.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "procs/snapshot.h"
 #include "record/build.h"
 #include "sonde/profile_record.h"
+
+#define SWEEP_NS (2 * NS_PER_SECOND)
 
 static int watch_thread(struct thread_binder *binder, const struct bound_thread *thread)
 {
@@ -46,9 +49,16 @@ static void add_unknown_processes(struct mapping_watch *watch, struct strbuf *re
         cgroup_list_processes(watch->cgroup, &pids);
     else
         procfs_list_numbers("/proc", &pids);
-    ARRAY_FOREACH (pid, &pids)
-        if (*pid != getpid() && !idmap_put(&watch->known_pids, *pid, watch))
+    pid_t own_pid = getpid();
+
+    ARRAY_FOREACH (pid, &pids) {
+        size_t before = records->length;
+
+        if (*pid != own_pid && !idmap_get(&watch->known_pids, *pid))
             add_process(*pid, records);
+        if (records->length > before)
+            idmap_put(&watch->known_pids, *pid, watch);
+    }
 }
 
 int mapping_watch_open(struct mapping_watch *watch, const struct target *target, int cpus,
@@ -146,13 +156,19 @@ static int note_known(struct record_sink *sink, const struct record_header *reco
 
 int mapping_watch_drain(struct mapping_watch *watch, struct record_sink *sink)
 {
+    CLEANUP(strbuf_free) struct strbuf gone = {};
+    struct record_sink *first = watch->keeps_known_pids ? &watch->watcher : sink;
     int error = record_send_all(watch->preamble.data, watch->preamble.length, sink);
 
     strbuf_free(&watch->preamble);
+    if (memory_is_budgeted() && watch->processes && clock_now_ns() - watch->swept_at > SWEEP_NS) {
+        watch->swept_at = clock_now_ns();
+        processes_find_gone(watch->processes, &gone);
+    }
     watch->watcher.accept = note_known;
     watch->next = sink;
-    return error
-               ?: sideband_drain(watch->sideband, watch->keeps_known_pids ? &watch->watcher : sink);
+    error = error ?: sideband_drain(watch->sideband, first);
+    return error ?: record_send_all(gone.data, gone.length, first);
 }
 
 int mapping_watch_send_newcomers(struct mapping_watch *watch, struct record_sink *sink)

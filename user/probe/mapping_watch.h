@@ -22,6 +22,7 @@ struct mapping_watch {
     struct record_sink *next;
     struct isolate_chore open_early;
     struct processes *processes;
+    uint64_t swept_at; /* for processes that are gone */
 };
 
 /* Its buffers join `epoll`. Logs. */

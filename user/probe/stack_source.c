@@ -5,6 +5,30 @@
 #include <sys/epoll.h>
 
 #include "base/log.h"
+#include "record/build.h"
+
+static int add_to_backlog(struct record_sink *sink, const struct record_header *record)
+{
+    struct strbuf *backlog = &CONTAINER_OF(sink, struct stack_source, to_backlog)->backlog;
+
+    strbuf_add(backlog, record, record->size);
+    return 0;
+}
+
+static void move_to_backlog(struct stack_source *source)
+{
+    if (!source->backlog_error)
+        source->backlog_error =
+            ring_drain_to(&source->ring, ring_mark(&source->ring), &source->to_backlog);
+}
+
+static void empty_ring(struct isolate_chore *chore)
+{
+    struct stack_source *source = CONTAINER_OF(chore, struct stack_source, empty_ring);
+
+    if (source->backlog.length < memory_budget.backlog)
+        move_to_backlog(source);
+}
 
 int stack_source_open(struct stack_source *source, const struct bpf_map *ring,
                       const struct target *target)
@@ -21,6 +45,11 @@ int stack_source_open(struct stack_source *source, const struct bpf_map *ring,
 
     int error = unwinder_open(source->unwinder) ?: ring_open(&source->ring, ring);
     error = error ?: mapping_watch_open(&source->mappings, target, cpus, source->wake_fd);
+    if (!error && memory_is_budgeted()) {
+        source->to_backlog.accept = add_to_backlog;
+        source->empty_ring.run = empty_ring;
+        isolate_add_light_chore(&source->empty_ring);
+    }
     if (!error)
         mapping_watch_open_files_early(&source->mappings, unwinder_processes(source->unwinder));
     return error;
@@ -28,6 +57,8 @@ int stack_source_open(struct stack_source *source, const struct bpf_map *ring,
 
 void stack_source_close(struct stack_source *source)
 {
+    isolate_remove_light_chore(&source->empty_ring);
+    strbuf_free(&source->backlog);
     follower_close(&source->follower);
     mapping_watch_close(&source->mappings);
     ring_close(&source->ring);
@@ -41,16 +72,24 @@ void stack_source_close(struct stack_source *source)
 int stack_source_drain(struct stack_source *source, bool sums_follow, struct record_sink *sink)
 {
     struct record_sink *watched = unwinder_before(source->unwinder, sink);
-    bool has_stacks = sums_follow || !ring_is_empty(&source->ring);
+    bool uses_backlog = source->empty_ring.run;
+
+    if (uses_backlog)
+        move_to_backlog(source);
+
+    CLEANUP(strbuf_free) struct strbuf taken = TAKE_LEAVING(source->backlog, (struct strbuf){});
+    bool has_stacks = sums_follow || taken.length || !ring_is_empty(&source->ring);
     unsigned long mark = ring_mark(&source->ring);
 
     follower_look(&source->follower);
 
-    int error = mapping_watch_drain(&source->mappings, watched);
+    int error = source->backlog_error ?: mapping_watch_drain(&source->mappings, watched);
     error = error ?: follower_catch_up(&source->follower, watched);
     if (!error && has_stacks)
-        error = mapping_watch_send_newcomers(&source->mappings, watched)
-                    ?: ring_drain_to(&source->ring, mark, watched);
+        error = mapping_watch_send_newcomers(&source->mappings, watched);
+    if (!error && has_stacks)
+        error = uses_backlog ? record_send_all(taken.data, taken.length, watched)
+                             : ring_drain_to(&source->ring, mark, watched);
     unwinder_publish(source->unwinder);
     return error;
 }

@@ -17,6 +17,12 @@ struct stack_source {
     struct mapping_watch mappings;
     struct follower follower;
     int wake_fd;
+
+    /* Under a memory budget the ring is small, so it is emptied into this while a job runs. */
+    struct strbuf backlog;
+    struct record_sink to_backlog;
+    struct isolate_chore empty_ring;
+    int backlog_error;
 };
 
 /* After the load, and before the probe can fire. Logs. */

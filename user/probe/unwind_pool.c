@@ -9,6 +9,7 @@
 
 /* A walk lasts microseconds, unless it is a uprobe's and is preempted. */
 #define GRACE_NS (200 * NS_PER_MS)
+#define SWEEP_NS (5 * NS_PER_SECOND)
 
 int unwind_pool_open(struct unwind_pool *pool, const struct bpf_map *map)
 {
@@ -62,6 +63,10 @@ void unwind_pool_reclaim(struct unwind_pool *pool)
 {
     size_t kept = 0;
 
+    if (clock_now_ns() - pool->swept_at > SWEEP_NS) {
+        pool->swept_at = clock_now_ns();
+        idmap_visit(&pool->tables, evict_unless_held, pool);
+    }
     ARRAY_FOREACH (released, &pool->released) {
         if (clock_now_ns() - released->time < GRACE_NS)
             pool->released.items[kept++] = *released;

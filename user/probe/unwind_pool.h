@@ -24,6 +24,7 @@ struct unwind_pool {
     struct extents extents;
     ARRAY(struct released_cells) released;
     struct idmap tables;
+    uint64_t swept_at;
 };
 
 /* Logs. */
@@ -34,6 +35,7 @@ void unwind_pool_close(struct unwind_pool *pool);
 bool unwind_pool_take_cells(struct unwind_pool *pool, uint32_t count, struct extent *cells);
 /* A walk may still be reading them, so they are not used again until a later reclaim. */
 void unwind_pool_release_cells(struct unwind_pool *pool, struct extent cells);
+/* Now and then it also drops the tables that nothing holds. */
 void unwind_pool_reclaim(struct unwind_pool *pool);
 
 /* The file's table, copied in if it is new. NULL if it is not compiled, is empty or does not fit.

@@ -40,13 +40,15 @@ struct unwinder *unwinder_new(const struct unwind_settings *settings, struct bpf
                               __u32 *unwind_method, __u32 *walk_slot_count)
 {
     struct unwinder *unwinder = NEW(struct unwinder);
-    size_t pool_bytes = settings->pool_bytes ?: DEFAULT_POOL_BYTES;
+    size_t pool_bytes = settings->pool_bytes ?: memory_budget.pool ?: DEFAULT_POOL_BYTES;
 
     unwinder->settings = *settings;
     unwinder->pool_map = bpf_object__find_map_by_name(object, "unwind_pool");
     unwinder->spaces_map = bpf_object__find_map_by_name(object, "unwind_spaces");
     unwinder->meter.slots = bpf_object__find_map_by_name(object, "walk_slots");
     unwinder->meter.follow_interrupts = settings->walks_follow_interrupts;
+    if (memory_is_budgeted() && settings->walks_follow_interrupts)
+        bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "ring"), memory_budget.ring);
     *unwind_method = settings->method;
     *walk_slot_count = WALK_SLOTS_PER_CPU * GREATER(libbpf_num_possible_cpus(), 4);
     bpf_map__set_max_entries(unwinder->meter.slots, *walk_slot_count);

@@ -79,8 +79,7 @@ static bool holds(const struct mapping *mapping, uint64_t address, uint64_t time
            time < mapping->until;
 }
 
-const struct mapping *address_space_find(const struct address_space *space, uint64_t address,
-                                         uint64_t time)
+static struct mapping *find(const struct address_space *space, uint64_t address, uint64_t time)
 {
     size_t at = first_ending_after(space, address);
 
@@ -92,10 +91,26 @@ const struct mapping *address_space_find(const struct address_space *space, uint
     return NULL;
 }
 
+const struct mapping *address_space_find(const struct address_space *space, uint64_t address,
+                                         uint64_t time)
+{
+    struct mapping *mapping = find(space, address, time);
+
+    if (mapping)
+        mapped_file_settle(&mapping->file);
+    return mapping;
+}
+
 void address_space_forget(struct address_space *space, uint64_t time)
 {
     size_t kept = 0;
 
+    /* A process that lasts may see its files replaced, or its parent go. */
+    if (memory_is_budgeted()) {
+        ARRAY_FOREACH (mapping, &space->live)
+            if (mapping->from < time)
+                mapped_file_settle(&mapping->file);
+    }
     ARRAY_FOREACH (mapping, &space->retired) {
         if (mapping->until >= time)
             space->retired.items[kept++] = *mapping;

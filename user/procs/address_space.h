@@ -19,7 +19,7 @@ struct address_space {
 void address_space_map(struct address_space *space, struct mapping mapping);
 void address_space_clear(struct address_space *space, uint64_t time);
 
-/* What held the address at that time, or NULL. Valid until the space next changes. */
+/* What held the address at that time, with its file settled, or NULL. Valid until a change. */
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address,
                                          uint64_t time);
 

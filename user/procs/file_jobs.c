@@ -81,11 +81,16 @@ static int run_job(struct mapped_file *file, const struct isolate_job *job,
 
 static void give_up(struct mapped_file *file, int error)
 {
-    file->is_unreadable = true;
+    /* Under a budget, one table may be too large and the next fit. Each is asked for only once. */
+    file->is_unreadable |= error != -ISOLATE_OUT_OF_MEMORY || !memory_is_budgeted();
     if (!mapped_file_claim_warning(file) || is_on_stalled_device(file))
         return;
     if (error == -REWRITTEN)
         log_warning("%s was overwritten while it was sampled, so its functions have no names",
+                    file->path);
+    else if (!file->is_unreadable)
+        log_warning("%s is too large for --max-memory, so its frames may lack names, lines or "
+                    "callers; raise that",
                     file->path);
     else
         log_warning("cannot read %s, so its functions may have no names: %s", file->path,

@@ -3,11 +3,16 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "elf/names.h"
 #include "elf/symbol_packing.h"
 #include "procs/file_jobs.h"
 #include "unwind/compile.h"
+
+/* Under a budget: how long tables count as in use, and how long a refusal of them lasts. */
+#define IN_USE_NS (60 * NS_PER_SECOND)
+#define REFUSAL_NS (600 * NS_PER_SECOND)
 
 static size_t bytes_held_by(const struct mapped_file *file)
 {
@@ -32,6 +37,40 @@ static int most_recently_used_first(const void *left, const void *right)
     return COMPARE((*b)->last_used, (*a)->last_used);
 }
 
+/* To read them again each second would cost more than all else, so the largest goes without. */
+static size_t refuse_largest(struct mapped_files *files)
+{
+    struct mapped_file *largest = files->all.items[0];
+
+    ARRAY_FOREACH (file, &files->all)
+        if (bytes_held_by(*file) > bytes_held_by(largest))
+            largest = *file;
+
+    size_t bytes = bytes_held_by(largest);
+    file_tables_free(largest);
+    largest->refused_at = clock_now_ns();
+    if (mapped_file_claim_warning(largest))
+        log_warning("the tables of %s do not fit in --max-memory beside the others, so its frames "
+                    "may lack names or callers; raise that",
+                    largest->path);
+    return bytes;
+}
+
+/* Returns false if the file must do without tables for now. */
+static bool note_use(struct mapped_file *file)
+{
+    file->last_used = ++file->owner->table_uses;
+    if (!memory_is_budgeted())
+        return true;
+    file->used_at = clock_now_ns();
+    return !file->refused_at || file->used_at - file->refused_at > REFUSAL_NS;
+}
+
+static bool is_in_use(const struct mapped_file *file)
+{
+    return file->users && file->used_at && clock_now_ns() - file->used_at < IN_USE_NS;
+}
+
 void file_tables_shed(struct mapped_files *files, size_t max_bytes,
                       const struct mapped_file *spared)
 {
@@ -44,17 +83,21 @@ void file_tables_shed(struct mapped_files *files, size_t max_bytes,
 
     ARRAY_SORT(&files->all, most_recently_used_first);
     for (size_t i = files->all.count; i-- > 0 && total > max_bytes;) {
-        if (files->all.items[i] == spared)
+        if (files->all.items[i] == spared || is_in_use(files->all.items[i]))
             continue;
         total -= bytes_held_by(files->all.items[i]);
         file_tables_free(files->all.items[i]);
     }
+    while (memory_is_budgeted() && total > max_bytes)
+        total -= refuse_largest(files);
 }
 
 /* Between trims the cap is looser, so that one stack does not drive out the tables of the next. */
 static void make_room_around(struct mapped_file *file)
 {
-    file_tables_shed(file->owner, 2 * mapped_files_table_cap(file->owner), file);
+    size_t slack = memory_is_budgeted() ? 1 : 2;
+
+    file_tables_shed(file->owner, slack * mapped_files_table_cap(file->owner), file);
 }
 
 static int symbols_in_child(const struct binary *binary, void *context, struct strbuf *reply)
@@ -89,9 +132,8 @@ const struct symbol_table *mapped_file_symbols(struct mapped_file *file)
 {
     CLEANUP(strbuf_free) struct strbuf reply = {};
 
-    if (!file->binary)
+    if (!file->binary || !note_use(file))
         return &file->symbols;
-    file->last_used = ++file->owner->table_uses;
     if (TAKE_LEAVING(file->symbols_were_read, true))
         return &file->symbols;
 
@@ -122,9 +164,8 @@ const struct unwind_table *mapped_file_unwind_table(struct mapped_file *file)
     CLEANUP(strbuf_free) struct strbuf reply = {};
     struct unwind_table *table = &file->unwind_table;
 
-    if (!file->binary)
+    if (!file->binary || !note_use(file))
         return NULL;
-    file->last_used = ++file->owner->table_uses;
     if (TAKE_LEAVING(file->unwind_table_was_compiled, true))
         return table->count ? table : NULL;
 
@@ -140,5 +181,5 @@ const struct unwind_table *mapped_file_unwind_table(struct mapped_file *file)
         return NULL;
     table->cells = alloc_resize(TAKE(reply.data), table->count, sizeof(*table->cells));
     make_room_around(file);
-    return table;
+    return table->count ? table : NULL;
 }

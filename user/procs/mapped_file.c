@@ -10,6 +10,7 @@
 #define MAX_UNUSED_TRIMS 3
 #define SUSPECT_OPENING_NS (100 * NS_PER_MS)
 #define EAGER_SEARCHES 4
+#define MAX_CLOSED_IDENTITIES 8192
 #define DELETED " (deleted)"
 
 /* A 32-bit process has a vDSO of its own kind, at an address that fits its word. */
@@ -33,6 +34,7 @@ static void file_free(struct mapped_file *file)
     binary_free(file->binary);
     close_p(&file->handle);
     file_tables_free(file);
+    free(file->postponed.mapping);
     free(file->path);
     free(file);
 }
@@ -81,9 +83,8 @@ bool mapped_files_suspect_stall(const struct mapped_files *files, uint64_t devic
            clock_now_ns() - files->opening_since > SUSPECT_OPENING_NS;
 }
 
-struct mapped_file *mapped_files_get(struct mapped_files *files,
-                                     const struct mapping_record *mapping,
-                                     const struct ancestors *ancestors)
+static struct mapped_file *get(struct mapped_files *files, const struct mapping_record *mapping,
+                               const struct ancestors *ancestors, bool may_postpone)
 {
     struct mapped_file *file = NEW(struct mapped_file);
 
@@ -99,6 +100,11 @@ struct mapped_file *mapped_files_get(struct mapped_files *files,
     struct mapped_file *known = idmap_get(&files->by_identity, identity_of(file));
     if (known && (!is_same_file(known, file) || (known->handle >= 0 && file_was_rewritten(known))))
         known = NULL;
+    if (!known && may_postpone && idmap_get(&files->closed, identity_of(file))) {
+        file->postponed =
+            (struct postponed_opening){*ancestors, alloc_copy(mapping, mapping->header.size)};
+        return *ARRAY_PUSH(&files->all, file);
+    }
     file->was_warned_of = known && known->was_warned_of;
     if (known ? is_worth_another_search(known) : !file->is_anonymous)
         open_watched(file, mapping, ancestors);
@@ -115,6 +121,34 @@ struct mapped_file *mapped_files_get(struct mapped_files *files,
     return *ARRAY_PUSH(&files->all, file);
 }
 
+struct mapped_file *mapped_files_get(struct mapped_files *files,
+                                     const struct mapping_record *mapping,
+                                     const struct ancestors *ancestors)
+{
+    return get(files, mapping, ancestors, true);
+}
+
+void mapped_file_settle(struct mapped_file **file)
+{
+    struct mapped_file *stand_in = *file;
+
+    if (!stand_in->postponed.mapping)
+        return;
+    *file =
+        get(stand_in->owner, stand_in->postponed.mapping, &stand_in->postponed.ancestors, false);
+    (*file)->users++;
+    stand_in->users--;
+}
+
+static void remember_closed(struct mapped_files *files, const struct mapped_file *file)
+{
+    if (!memory_is_budgeted() || file->handle < 0 || !file->inode)
+        return;
+    if (idmap_count(&files->closed) >= MAX_CLOSED_IDENTITIES)
+        idmap_clear(&files->closed, NULL);
+    idmap_put(&files->closed, identity_of(file), files);
+}
+
 static int most_recent_first(const void *left, const void *right)
 {
     const struct mapped_file *const *a = left, *const *b = right;
@@ -129,8 +163,8 @@ void mapped_files_trim(struct mapped_files *files)
 
     ARRAY_SORT(&files->all, most_recent_first);
     ARRAY_FOREACH (file, &files->all) {
-        if ((*file)->users ||
-            (++unused <= MAX_UNUSED_FILES && ++(*file)->unused_trims <= MAX_UNUSED_TRIMS)) {
+        if ((*file)->users || (!(*file)->postponed.mapping && ++unused <= MAX_UNUSED_FILES &&
+                               ++(*file)->unused_trims <= MAX_UNUSED_TRIMS)) {
             files->all.items[kept++] = *file;
             continue;
         }
@@ -143,6 +177,7 @@ void mapped_files_trim(struct mapped_files *files)
     ARRAY_FOREACH (file, &closing) {
         if (files->before_closing)
             files->before_closing(files, *file);
+        remember_closed(files, *file);
         file_free(*file);
     }
     ARRAY_FREE(&closing);
@@ -155,5 +190,6 @@ void mapped_files_free(struct mapped_files *files)
         file_free(*file);
     ARRAY_FREE(&files->all);
     idmap_clear(&files->by_identity, NULL);
+    idmap_clear(&files->closed, NULL);
     idmap_clear(&files->stalled_since, free);
 }

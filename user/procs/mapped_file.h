@@ -7,11 +7,18 @@
 #include "base/idmap.h"
 #include "elf/debug_file.h"
 #include "elf/symbol_table.h"
+#include "os/memory_budget.h"
 #include "procs/file_search.h"
 #include "sonde/profile_record.h"
 #include "unwind/table.h"
 
 #define DEFAULT_TABLE_BYTES (256UL << 20)
+
+/* All that is needed to open a mapping's file later. */
+struct postponed_opening {
+    struct ancestors ancestors;
+    struct mapping_record *mapping;
+};
 
 struct mapped_file {
     uint64_t serial; /* from 1, and never used again */
@@ -26,7 +33,11 @@ struct mapped_file {
     uint64_t checked_at;
     uint64_t last_seen;
 
+    /* Unless its mapping is NULL, this only stands in for a file: see mapped_file_settle(). */
+    struct postponed_opening postponed;
+
     uint64_t last_used;
+    uint64_t used_at, refused_at; /* times, kept only under a memory budget */
     uint64_t names_hash;
     struct symbol_table symbols;
     struct unwind_table unwind_table;
@@ -48,6 +59,7 @@ struct mapped_file {
 struct mapped_files {
     ARRAY(struct mapped_file *) all;
     struct idmap by_identity;
+    struct idmap closed; /* the identities of files that were found and later closed */
     uint64_t sightings;
     struct idmap stalled_since;             /* by device */
     uint64_t opening_device, opening_since; /* of the file being opened; the time is 0 if none is */
@@ -59,13 +71,19 @@ struct mapped_files {
 
 static inline size_t mapped_files_table_cap(const struct mapped_files *files)
 {
-    return files->table_bytes ?: DEFAULT_TABLE_BYTES;
+    return files->table_bytes ?: memory_budget.tables ?: DEFAULT_TABLE_BYTES;
 }
 
 /* It lasts while it has `users`, and otherwise until the next trim. */
 struct mapped_file *mapped_files_get(struct mapped_files *files,
                                      const struct mapping_record *mapping,
                                      const struct ancestors *ancestors);
+
+/*
+ * Opening takes a job, and most short processes are never sampled. So under a memory budget, a file
+ * that has come and gone before gets a stand-in. This makes one user of that a user of the file.
+ */
+void mapped_file_settle(struct mapped_file **file);
 
 /* Whether a file on the device has been opening for so long that the device may have stalled. */
 bool mapped_files_suspect_stall(const struct mapped_files *files, uint64_t device);
@@ -105,5 +123,7 @@ const struct unwind_table *mapped_file_unwind_table(struct mapped_file *file);
 /* Whether it is known to have none, without compiling anything. */
 static inline bool mapped_file_lacks_unwind_table(const struct mapped_file *file)
 {
+    if (file->postponed.mapping)
+        return false;
     return !file->binary || (file->unwind_table_was_compiled && !file->unwind_table.count);
 }

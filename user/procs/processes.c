@@ -1,5 +1,11 @@
 #include "procs/processes.h"
 
+#include <errno.h>
+#include <signal.h>
+
+#include "base/clock.h"
+#include "record/build.h"
+
 /* It stands for a pid rather than a process: after reuse, the old mappings are simply the past. */
 struct process {
     uint32_t pid;
@@ -137,6 +143,27 @@ const struct address_space *processes_space_of(const struct processes *processes
     const struct process *process = idmap_get(&processes->by_pid, pid);
 
     return process ? &process->space : &nothing;
+}
+
+/* An exec leaves it one thread, whose exit is then the last. */
+static void end_if_gone(void *value, void *records)
+{
+    const struct process *process = value;
+    struct record_header record = {.pid = process->pid, .tid = process->pid};
+
+    if ((!idmap_count(&process->live_tids) && !process->space.live.count) ||
+        (pid_t)process->pid <= 0 || kill((pid_t)process->pid, 0) == 0 || errno != ESRCH)
+        return;
+    record.time = clock_now_ns();
+    record.kind = RECORD_EXEC;
+    record_append(records, &record, sizeof(record), NULL, 0);
+    record.kind = RECORD_EXIT;
+    record_append(records, &record, sizeof(record), NULL, 0);
+}
+
+void processes_find_gone(const struct processes *processes, struct strbuf *records)
+{
+    idmap_visit(&processes->by_pid, end_if_gone, records);
 }
 
 static void forget_past_of(void *value, void *context)

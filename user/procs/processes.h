@@ -22,6 +22,12 @@ void processes_open_early(struct processes *processes, const struct mapping_reco
 /* Never NULL: a pid that we know nothing of has nothing mapped. */
 const struct address_space *processes_space_of(const struct processes *processes, uint32_t pid);
 
+/*
+ * Appends records that end each process that is gone although no exit has come: the event was lost,
+ * or it left the target first. Apply them after all the events up to now.
+ */
+void processes_find_gone(const struct processes *processes, struct strbuf *records);
+
 /* Drops all that is needed only to answer for the past before `time`. */
 void processes_forget(struct processes *processes, uint64_t time);
 void processes_free(struct processes *processes);

@@ -1,6 +1,9 @@
 #include "sym/catalog.h"
 
+#include <malloc.h>
+
 #include "base/log.h"
+#include "os/memory_budget.h"
 #include "record/build.h"
 
 /* Files take their serial numbers, which count up from 1, as the source of their keys. */
@@ -266,6 +269,8 @@ void catalog_start_afresh(struct catalog *catalog)
 {
     forget_all(catalog);
     catalog->modules = catalog->symbols = catalog->frames = catalog->strings = (struct numbering){};
+    if (memory_is_budgeted())
+        malloc_trim(0);
 }
 
 void catalog_free(struct catalog *catalog)

@@ -229,7 +229,8 @@ static void read_running(struct jit *jit, struct catalog *catalog)
 {
     uint64_t start = clock_now_ns();
 
-    if (start < jit->next_reading)
+    /* Under a budget, each window ends with a reading. */
+    if (start < jit->next_reading || memory_is_budgeted())
         return;
     ARRAY_FOREACH (process, &jit->all)
         if ((*process)->until == STILL_RUNNING)

@@ -12,6 +12,7 @@
 #include "base/log.h"
 #include "elf/symbols.h"
 #include "os/isolate.h"
+#include "os/memory_budget.h"
 #include "os/procfs.h"
 #include "sym/perf_map.h"
 
@@ -26,6 +27,7 @@ enum verdict {
     VERDICT_FOREIGN,
     VERDICT_STALE,
     VERDICT_HUGE,
+    VERDICT_OVER_BUDGET,
     VERDICT_CUT,
     VERDICT_MALFORMED,
     VERDICT_COUNT,
@@ -36,6 +38,8 @@ static const char *const complaints[VERDICT_COUNT] = {
     [VERDICT_FOREIGN] = "is not used: it belongs to another user; remove it and restart",
     [VERDICT_STALE] = "is not used: it is older than the process; have the runtime write a new one",
     [VERDICT_HUGE] = "is not used: it is larger than 1 GiB; restart the runtime for a fresh one",
+    [VERDICT_OVER_BUDGET] = "is too large for --max-memory, so only its end is used and older code "
+                            "has no names; raise that",
     [VERDICT_CUT] = "is cut short: its last line has no newline, and is not used",
     [VERDICT_MALFORMED] =
         "has lines that are not START SIZE NAME in hexadecimal; they are not used",
@@ -137,7 +141,7 @@ static int judge(const struct jit_map *map, const struct stat *status)
         return VERDICT_STALE;
     if (written > map->not_after)
         return -ENOENT;
-    return status->st_size > MAX_MAP_BYTES ? VERDICT_HUGE : VERDICT_FIT;
+    return status->st_size > MAX_MAP_BYTES && !memory_is_budgeted() ? VERDICT_HUGE : VERDICT_FIT;
 }
 
 static int answer(const struct query *query, struct cursor text, struct strbuf *reply)
@@ -155,6 +159,16 @@ static int answer(const struct query *query, struct cursor text, struct strbuf *
         strbuf_add_char(reply, '\0');
     }
     return faults.malformed_lines ? VERDICT_MALFORMED : faults.is_cut ? VERDICT_CUT : VERDICT_FIT;
+}
+
+/* The last line for an address is the one that counts, so what the end says is true. */
+static int answer_from_end(const struct query *query, struct cursor text, struct strbuf *reply)
+{
+    cursor_take(&text, text.left - memory_budget.jit_map);
+    while (text.left && cursor_u8(&text) != '\n') {
+    }
+    answer(query, text, reply);
+    return VERDICT_OVER_BUDGET;
 }
 
 /* Returns a verdict or a negative errno. We look before we open: opening a device can act on it. */
@@ -177,6 +191,8 @@ static int search_map(void *context, struct isolate_reply *reply)
     void *text = fd < 0 ? MAP_FAILED : mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
     if (text == MAP_FAILED)
         return -errno;
+    if (memory_is_budgeted() && (size_t)status.st_size > memory_budget.jit_map)
+        return answer_from_end(query, cursor_over(text, status.st_size), &reply->bytes);
     return answer(query, cursor_over(text, status.st_size), &reply->bytes);
 }
 

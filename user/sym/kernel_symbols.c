@@ -14,6 +14,8 @@
 #define SMALLEST_PAGE 4096
 /* The verifier's limit for one program. */
 #define MAX_BPF_FUNCTIONS 256
+/* A memory budget has room for this job at the start, so it is not held to a job's share. */
+#define JOB_BYTES (1UL << 30)
 
 struct line {
     uint64_t address;
@@ -207,7 +209,8 @@ void kernel_symbols_read(struct kernel_symbols *symbols)
 
     read_bpf_bounds(&symbols->last_bpf_id, &generated);
 
-    int error = isolate_run(&(struct isolate_job){read_in_child, &generated}, &reply);
+    int error = isolate_run(
+        &(struct isolate_job){read_in_child, &generated, .memory_bytes = JOB_BYTES}, &reply);
     struct cursor bytes = cursor_over(reply.bytes.data, reply.bytes.length);
 
     error = error ?: symbol_table_unpack(&bytes, &symbols->functions);

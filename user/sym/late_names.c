@@ -96,8 +96,10 @@ static void add_go_places(struct finding *finding, const struct binary *binary)
 {
     CLEANUP(go_table_free) struct go_table table = {};
 
-    if (go_table_read(binary, &table) < 0)
+    if (go_table_read(binary, &table) < 0) {
+        add_item(finding->reply, ITEM_FAILURE, ENOENT, 0);
         return;
+    }
     for (size_t i = 0; i < finding->frames->all.count; i++) {
         struct source_line line = {};
 
@@ -133,7 +135,7 @@ void late_names_find(const struct binary *binary, const struct debug_search *sea
 }
 
 struct applying {
-    struct catalog *catalog;
+    struct late_visitor *visitor;
     struct cursor reply;
     ARRAY(const char *) strings;
 };
@@ -160,7 +162,7 @@ static void apply_name(struct applying *applying, uint32_t frame, uint32_t strin
     uint64_t start = cursor_u64(&applying->reply), size = cursor_u64(&applying->reply);
 
     if (name && !applying->reply.failed)
-        catalog_name_frame(applying->catalog, frame, name, start, size);
+        applying->visitor->name(applying->visitor, frame, name, start, size);
 }
 
 static void apply_source(struct applying *applying, uint32_t frame, uint32_t count)
@@ -177,7 +179,7 @@ static void apply_source(struct applying *applying, uint32_t frame, uint32_t cou
                                         string_at(applying, level.file), level.line};
     }
     if (!applying->reply.failed)
-        catalog_locate_frame(applying->catalog, frame, lines, count);
+        applying->visitor->locate(applying->visitor, frame, lines, count);
 }
 
 static int apply_item(struct applying *applying, const struct late_frames *frames)
@@ -190,8 +192,8 @@ static int apply_item(struct applying *applying, const struct late_frames *frame
     }
 
     uint32_t first = cursor_u32(&applying->reply), second = cursor_u32(&applying->reply);
-    if (item == ITEM_FAILURE && first == ENOLINK)
-        return -ENOLINK;
+    if (item == ITEM_FAILURE && (first == ENOLINK || first == ENOENT))
+        return -(int)first;
     if (item >= ITEM_FAILURE || first >= frames->all.count)
         return -EBADMSG;
     if (item == ITEM_NAME)
@@ -201,16 +203,44 @@ static int apply_item(struct applying *applying, const struct late_frames *frame
     return 0;
 }
 
-int late_names_apply(struct catalog *catalog, const struct late_frames *frames,
-                     const struct strbuf *reply)
+int late_names_visit(const struct late_frames *frames, const struct strbuf *reply,
+                     struct late_visitor *visitor)
 {
-    struct applying applying = {catalog, cursor_over(reply->data, reply->length)};
+    struct applying applying = {visitor, cursor_over(reply->data, reply->length)};
     int error = 0;
 
     while (!error && applying.reply.left)
         error = apply_item(&applying, frames);
     ARRAY_FREE(&applying.strings);
     return applying.reply.failed ? -EBADMSG : error;
+}
+
+struct cataloguer {
+    struct late_visitor visitor;
+    struct catalog *catalog;
+};
+
+static void name_in_catalog(struct late_visitor *visitor, uint32_t frame, const char *name,
+                            uint64_t start, uint64_t size)
+{
+    catalog_name_frame(CONTAINER_OF(visitor, struct cataloguer, visitor)->catalog, frame, name,
+                       start, size);
+}
+
+static void locate_in_catalog(struct late_visitor *visitor, uint32_t frame,
+                              const struct source_line *lines, size_t count)
+{
+    catalog_locate_frame(CONTAINER_OF(visitor, struct cataloguer, visitor)->catalog, frame, lines,
+                         count);
+}
+
+int late_names_apply(struct catalog *catalog, const struct late_frames *frames,
+                     const struct strbuf *reply)
+{
+    struct cataloguer cataloguer = {{name_in_catalog, locate_in_catalog}, catalog};
+    int error = late_names_visit(frames, reply, &cataloguer.visitor);
+
+    return error == -ENOENT ? 0 : error;
 }
 
 void late_names_warn(const char *path, int error)

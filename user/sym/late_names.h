@@ -5,6 +5,7 @@
 #pragma once
 
 #include "elf/debug_file.h"
+#include "elf/source_line.h"
 #include "elf/symbol_table.h"
 
 struct catalog;
@@ -34,6 +35,18 @@ void late_names_find(const struct binary *binary, const struct debug_search *sea
 /* Adds to the catalog's definitions. Returns the job's failure: -EBADMSG or -ENOLINK. */
 int late_names_apply(struct catalog *catalog, const struct late_frames *frames,
                      const struct strbuf *reply);
+
+/* Each takes a frame's id, and then what catalog_name_frame() and catalog_locate_frame() do. */
+struct late_visitor {
+    void (*name)(struct late_visitor *visitor, uint32_t frame, const char *name, uint64_t start,
+                 uint64_t size);
+    void (*locate)(struct late_visitor *visitor, uint32_t frame, const struct source_line *lines,
+                   size_t count);
+};
+
+/* The same for any reader. It also returns -ENOENT, if the file has no lines at all. */
+int late_names_visit(const struct late_frames *frames, const struct strbuf *reply,
+                     struct late_visitor *visitor);
 
 /* Takes that failure, or one of the job's process. */
 void late_names_warn(const char *path, int error);

@@ -189,7 +189,7 @@ static int dump_next(struct record_sink *sink)
 
 static void look_up_lines(struct mapped_files *files, struct mapped_file *file)
 {
-    pending_lines_look_up(&CONTAINER_OF(files, struct namer, processes.files)->catalog, file);
+    pending_lines_close(&CONTAINER_OF(files, struct namer, processes.files)->catalog, file);
 }
 
 static void locate_jit_map(struct processes *processes, const struct mapping_record *mapping)

@@ -1,6 +1,15 @@
 #include "sym/pending_lines.h"
 
+#include <sys/resource.h>
+
+#include "base/clock.h"
+#include "os/memory_budget.h"
 #include "sym/catalog.h"
+#include "sym/line_cache.h"
+
+/* Rationed jobs get one part in this many of a CPU, and may be this far ahead of that. */
+#define TIME_FOR_EACH_JOB_TIME 1000
+#define ADVANCE_NS (250 * NS_PER_MS)
 
 struct pending_file {
     struct mapped_file *file;
@@ -38,19 +47,100 @@ static int find_lines(const struct binary *binary, void *context, struct strbuf 
     return 0;
 }
 
-void pending_lines_look_up(struct catalog *catalog, struct mapped_file *file)
+static void look_up_afresh(struct catalog *catalog, struct pending_file *entry)
 {
-    struct pending_file *entry = idmap_remove(&catalog->pending.by_serial, file->serial);
     CLEANUP(strbuf_free) struct strbuf reply = {};
+    struct mapped_file *file = entry->file;
 
-    if (!entry)
-        return;
     late_frames_sort(&entry->frames);
 
     int error = mapped_file_run(file, find_lines, entry, &reply);
     error = error ?: late_names_apply(catalog, &entry->frames, &reply);
     if (error && !file->is_unreadable && mapped_file_claim_warning(file))
         late_names_warn(file->path, error);
+}
+
+static uint64_t cpu_ns_with_jobs(void)
+{
+    struct rusage jobs;
+
+    getrusage(RUSAGE_CHILDREN, &jobs);
+    return clock_read_ns(CLOCK_THREAD_CPUTIME_ID) +
+           (jobs.ru_utime.tv_sec + jobs.ru_stime.tv_sec) * NS_PER_SECOND +
+           (jobs.ru_utime.tv_usec + jobs.ru_stime.tv_usec) * NS_PER_US;
+}
+
+static void fill_if_affordable(struct pending_lines *pending, struct line_cache *cache,
+                               struct mapped_file *file)
+{
+    uint64_t now = clock_now_ns(), before = cpu_ns_with_jobs();
+
+    /* Each file's first job is always run, so that a service's usual stacks are whole at once. */
+    if (cache->was_filled && pending->paid_until > now + ADVANCE_NS * TIME_FOR_EACH_JOB_TIME)
+        return;
+
+    bool is_first = !TAKE_LEAVING(cache->was_filled, true);
+    line_cache_fill(cache, file);
+    if (!is_first)
+        pending->paid_until = GREATER(pending->paid_until, now) +
+                              (cpu_ns_with_jobs() - before) * TIME_FOR_EACH_JOB_TIME;
+}
+
+struct weighing {
+    size_t total;
+    struct line_cache *largest;
+};
+
+static void weigh(void *cache, void *context)
+{
+    struct weighing *weighing = context;
+
+    weighing->total += line_cache_bytes(cache);
+    if (!weighing->largest || line_cache_bytes(cache) > line_cache_bytes(weighing->largest))
+        weighing->largest = cache;
+}
+
+static void shed_lines(struct pending_lines *pending)
+{
+    for (;;) {
+        struct weighing weighing = {};
+
+        idmap_visit(&pending->remembered, weigh, &weighing);
+        if (!weighing.largest || weighing.total <= memory_budget.lines)
+            return;
+        line_cache_free(weighing.largest);
+        weighing.largest->was_filled = true;
+    }
+}
+
+static void look_up_remembered(struct catalog *catalog, const struct pending_file *entry)
+{
+    struct pending_lines *pending = &catalog->pending;
+    struct line_cache *cache = idmap_get(&pending->remembered, entry->file->serial);
+
+    if (!cache) {
+        cache = NEW(struct line_cache);
+        idmap_put(&pending->remembered, entry->file->serial, cache);
+    }
+
+    bool has_grown = line_cache_want(cache, &entry->frames);
+    if (has_grown)
+        fill_if_affordable(pending, cache, entry->file);
+    line_cache_answer(cache, &entry->frames, catalog);
+    if (has_grown)
+        shed_lines(pending);
+}
+
+void pending_lines_look_up(struct catalog *catalog, struct mapped_file *file)
+{
+    struct pending_file *entry = idmap_remove(&catalog->pending.by_serial, file->serial);
+
+    if (!entry)
+        return;
+    if (memory_is_budgeted())
+        look_up_remembered(catalog, entry);
+    else
+        look_up_afresh(catalog, entry);
     catalog->pending.count -= entry->frames.all.count;
     pending_file_free(entry);
 }
@@ -65,7 +155,21 @@ void pending_lines_look_up_all(struct catalog *catalog)
     idmap_visit(&catalog->pending.by_serial, look_up_entry, catalog);
 }
 
+static void remembered_free(void *cache)
+{
+    if (cache)
+        line_cache_free(cache);
+    free(cache);
+}
+
+void pending_lines_close(struct catalog *catalog, struct mapped_file *file)
+{
+    pending_lines_look_up(catalog, file);
+    remembered_free(idmap_remove(&catalog->pending.remembered, file->serial));
+}
+
 void pending_lines_free(struct pending_lines *pending)
 {
+    idmap_clear(&pending->remembered, remembered_free);
     idmap_clear(&pending->by_serial, pending_file_free);
 }
