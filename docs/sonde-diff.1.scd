@@ -10,6 +10,8 @@ sonde-diff - compare two profiles, and fail on a regression
 
 *sonde diff* [_OPTION_...] _BEFORE_... *--versus* _AFTER_...
 
+*sonde diff* [_OPTION_...] *--store* _DIR_ *--before* _A_.._B_ *--after* _C_.._D_
+
 # DESCRIPTION
 
 Prints how each function's time and share changed, largest change of time
@@ -67,13 +69,30 @@ has no samples there.
 *--inline*, *--no-inline*, *--debug-dir* _DIR_, *--debuginfod*, *--sample-type* _TYPE_, *--comm-frame*
 	As in *sonde-report*(1), for both sides.
 
-*-c*, *--comms*; *-d*, *--dsos*; *-S*, *--symbols*; *-C*, *--cpu*; *--pid*; *--tid*; *--time*; *--focus*; *--ignore*; *-U*, *--hide-unresolved*
+*-c*, *--comms*; *-d*, *--dsos*; *-S*, *--symbols*; *-C*, *--cpu*; *--pid*; *--tid*; *--process*; *--cgroup*; *--unit*; *--container*; *--time*; *--focus*; *--ignore*; *-U*, *--hide-unresolved*
 	The filters of *sonde-report*(1), for both sides. They see names as they
 	were recorded. Totals, shares and *--fail-above* are of the samples that
 	pass.
 
 *--debug*, *-h*, *--help*
 	As in *sonde*(1).
+
+# AN AGENT'S STORE
+
+*--before* _A_.._B_, *--after* _C_.._D_
+	Compare these ranges of the store of *sonde-agent*(1). Each end is a time as in
+	*sonde-report*(1), or is left out for the store's first or last window. A day
+	alone, such as *yesterday*, is all of that day. Repeat a flag to give its side
+	several runs, as *--versus* does for files.
+
+*--store* _DIR_, *--track* *cpu*|*off-cpu*|*syscalls*
+	As in *sonde-report*(1). The default store is _/var/lib/sonde_.
+
+Each side is divided by the time that its windows cover, so ranges may differ in
+length, and time when the agent was not running does not count. The header gives
+each side's real range, gaps and damaged windows. A warning says when the sides
+overlap, as they do when both ranges lie within one merged window. *--time* does
+not go with a store.
 
 # UNITS
 
@@ -195,7 +214,8 @@ Each line is an object with a _type_.
 *side*
 	_side_ (*before* or *after*), _file_, _event_, _cut_short_, and where known
 	_samples_, _seconds_ and _complete_share_. Of several runs, also _runs_,
-	_least_total_ and _greatest_total_.
+	_least_total_ and _greatest_total_. For a store, _file_ is the range as it was
+	typed, and the store's fields in the header of *sonde-report*(1) follow.
 
 *lost*
 	_count_, _reason_, _side_.
@@ -227,6 +247,8 @@ sudo sonde record -o after.data ./new/bench
 sonde diff before.data after.data --fail-above 5%
 sonde diff before.data after.data -o change.svg
 sonde diff old-*.data --versus new-*.data --fail-above 5%
+sonde diff --before yesterday --after today --unit nginx
+sonde diff --before 'yesterday 03:00..03:15' --after 03:00..03:15 -o change.svg
 ```
 
 # SEE ALSO

@@ -2,6 +2,7 @@
 #include <signal.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/log.h"
 #include "cmd/commands.h"
 #include "cmd/options.h"
@@ -21,6 +22,8 @@ enum {
     OPTION_PERCENT_LIMIT,
     OPTION_FAIL_ABOVE,
     OPTION_VERSUS,
+    OPTION_BEFORE,
+    OPTION_AFTER,
 };
 
 static const struct diff_format {
@@ -30,8 +33,10 @@ static const struct diff_format {
 } formats[] = {{"text", diff_write_text}, {"json", diff_write_json}, {"svg", diff_write_svg}};
 
 struct diff_options {
-    ARRAY(const char *) paths;
-    size_t first_after; /* in `paths` */
+    ARRAY(const char *) paths; /* of files, or a store's ranges as they were typed */
+    ARRAY(const char *) typed_ranges[2];
+    ARRAY(struct wall_range) ranges; /* for each of `paths`, with a store */
+    size_t first_after;              /* in `paths` */
     bool has_versus;
     struct profile_input input;
     struct output output;
@@ -55,6 +60,10 @@ static const struct argp_option flags[] = {
             "and by more than sampling noise"},
     {"versus", OPTION_VERSUS,
      .doc = "Separate several runs of BEFORE from several of AFTER, to allow for a busy machine"},
+    {"before", OPTION_BEFORE, "A..B",
+     .doc =
+         "The earlier range of the store, such as 03:00..03:15, 2h..1h or yesterday; repeatable"},
+    {"after", OPTION_AFTER, "C..D", .doc = "The later one. Ranges are compared per second"},
     {},
 };
 
@@ -115,6 +124,40 @@ static error_t check_paths(const struct diff_options *options)
     return 0;
 }
 
+static error_t add_ranges(struct diff_options *options, size_t side, uint64_t now)
+{
+    ARRAY_FOREACH (typed, &options->typed_ranges[side]) {
+        CLEANUP(strbuf_free) struct strbuf why = {};
+        struct wall_range range;
+
+        if (!wall_range_parse(*typed, now, &range, &why))
+            return options_reject("%s: %s", side == BEFORE ? "--before" : "--after",
+                                  strbuf_string(&why));
+        ARRAY_PUSH(&options->paths, *typed);
+        ARRAY_PUSH(&options->ranges, range);
+    }
+    return 0;
+}
+
+static error_t take_ranges(struct diff_options *options)
+{
+    uint64_t now = clock_read_ns(CLOCK_REALTIME);
+
+    if (options->paths.count || options->has_versus)
+        return options_reject("%s is for an agent's store, and %s is for files; compare either two "
+                              "ranges or two files, and quote a range that has spaces",
+                              options->input.store.first_flag,
+                              options->paths.count ? options->paths.items[0] : "--versus");
+    if (!options->typed_ranges[BEFORE].count || !options->typed_ranges[AFTER].count)
+        return options_reject("give two ranges of the store, as in `--before 2h..1h --after "
+                              "1h..now` or `--before yesterday --after today`");
+    if (options->input.filter.times.list.count)
+        return options_reject("--time is for files; narrow --before and --after instead");
+    options->first_after = options->typed_ranges[BEFORE].count;
+    options->layout.per_second = true;
+    return add_ranges(options, BEFORE, now) ?: add_ranges(options, AFTER, now);
+}
+
 static error_t settle(struct diff_options *options)
 {
     const char *path = options->output.path;
@@ -147,6 +190,11 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
         options->has_versus = true;
         options->first_after = options->paths.count;
         return 0;
+    case OPTION_BEFORE:
+    case OPTION_AFTER:
+        store_input_require(&options->input.store, key == OPTION_BEFORE ? "--before" : "--after");
+        ARRAY_PUSH(&options->typed_ranges[key == OPTION_BEFORE ? BEFORE : AFTER], value);
+        return 0;
     case 'o':
         options->output.path = strcmp(value, "-") == 0 ? NULL : value;
         return 0;
@@ -166,7 +214,8 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
         options->judges = true;
         return set_percent("--fail-above", value, &options->layout.verdict_limit);
     case ARGP_KEY_END:
-        return check_paths(options) ?: settle(options);
+        return (options->input.store.path ? take_ranges(options) : check_paths(options))
+                   ?: settle(options);
     default:
         return ARGP_ERR_UNKNOWN;
     }
@@ -175,16 +224,22 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
 static const struct argp parser = {
     flags,
     parse_flag,
-    "BEFORE AFTER\nBEFORE... --versus AFTER...",
-    "Compare two profiles function by function. Each is a recording, or a folded or pprof file.",
+    "BEFORE AFTER\nBEFORE... --versus AFTER...\n--store DIR --before A..B --after C..D",
+    "Compare two profiles function by function. Each is a recording, a folded or pprof file, or a "
+    "range of an agent's store.",
     (const struct argp_child[]){{&profile_reading_parser}, {}},
 };
 
-static int load_run(const struct diff_options *options, const char *path, struct profile *profile,
+static int load_run(const struct diff_options *options, size_t run, struct profile *profile,
                     struct compare_side *side)
 {
-    int error = profile_input_load_path(&options->input, path, profile);
+    const char *path = options->paths.items[run];
+    struct profile_input input = options->input;
 
+    if (input.store.path)
+        input.store.range = options->ranges.items[run];
+
+    int error = profile_input_load_path(&input, path, profile);
     *side = (struct compare_side){profile, path, .scale = 1};
     if (error || !options->layout.per_second)
         return error;
@@ -192,6 +247,20 @@ static int load_run(const struct diff_options *options, const char *path, struct
         return log_error(EINVAL, "%s does not say how long it ran; leave out --per-second", path);
     side->scale = 1 / compare_seconds_of(profile);
     return 0;
+}
+
+static void warn_of_shared_time(const struct compare_side sides[2])
+{
+    struct wall_range a = sides[BEFORE].profile->history.span;
+    struct wall_range b = sides[AFTER].profile->history.span;
+    struct wall_range shared = {GREATER(a.start, b.start), LESSER(a.end, b.end)};
+    CLEANUP(strbuf_free) struct strbuf text = {};
+
+    if (shared.start >= shared.end)
+        return;
+    wall_range_add(&text, shared);
+    log_warning("both sides cover %s, which hides change; choose ranges that share no window",
+                strbuf_string(&text));
 }
 
 static int load_sides(const struct diff_options *options, struct profile *profiles, double *totals,
@@ -202,7 +271,7 @@ static int load_sides(const struct diff_options *options, struct profile *profil
     int error = 0;
 
     for (size_t i = 0; !error && i < count; i++)
-        error = load_run(options, options->paths.items[i], &profiles[i], &runs[i]);
+        error = load_run(options, i, &profiles[i], &runs[i]);
     error = error ?: compare_pick_run(runs, split, totals, &sides[BEFORE]);
     return error ?: compare_pick_run(runs + split, count - split, totals + split, &sides[AFTER]);
 }
@@ -228,6 +297,7 @@ static int compare(struct diff_options *options, struct profile *profiles)
 
     if (load_sides(options, profiles, totals, sides) || comparison_build(&comparison, sides))
         return EXIT_FAILURE;
+    warn_of_shared_time(sides);
     comparison_sort(&comparison, layout.children);
 
     struct verdict verdict = comparison_judge(&comparison, layout.verdict_limit);
@@ -261,6 +331,9 @@ int cmd_diff(int argc, char **argv)
 
     int status = options_parse_refusing(&parser, refused, argc, argv, &options) ?: diff(&options);
     ARRAY_FREE(&options.paths);
+    ARRAY_FREE(&options.typed_ranges[BEFORE]);
+    ARRAY_FREE(&options.typed_ranges[AFTER]);
+    ARRAY_FREE(&options.ranges);
     profile_input_free(&options.input);
     return status;
 }

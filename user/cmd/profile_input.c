@@ -57,6 +57,7 @@ static error_t parse_reading_flag(int key, char *value, struct argp_state *state
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &input->filter;
+        state->child_inputs[1] = &input->store;
         return 0;
     case OPTION_INLINE:
     case OPTION_NO_INLINE:
@@ -80,16 +81,35 @@ static error_t parse_reading_flag(int key, char *value, struct argp_state *state
 
 static error_t parse_input_flag(int key, char *value, struct argp_state *state)
 {
-    if (key == ARGP_KEY_INIT)
-        state->child_inputs[0] = state->input;
-    return key == 'i' ? profile_input_set_path(state->input, value) : ARGP_ERR_UNKNOWN;
+    struct profile_input *input = state->input;
+
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = input;
+        state->child_inputs[1] = &input->store;
+        return 0;
+    case 'i':
+        return profile_input_set_path(input, value);
+    case ARGP_KEY_END:
+        if (input->path && input->store.path)
+            return options_reject("%s is for an agent's store, and %s was given as a recording; "
+                                  "read one of them, and quote a time that has spaces",
+                                  input->store.first_flag, input->path);
+        if (input->filter.times.list.count)
+            input->store.detail = TIMES_BY_WINDOW;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
 }
 
-static const struct argp_child reading_children[] = {{&filter_parser, .header = "Filters:"}, {}};
+static const struct argp_child reading_children[] = {
+    {&filter_parser, .header = "Filters:"}, {&store_parser}, {}};
 const struct argp profile_reading_parser = {reading_flags, parse_reading_flag,
                                             .children = reading_children};
 
-static const struct argp_child input_children[] = {{&profile_reading_parser}, {}};
+static const struct argp_child input_children[] = {
+    {&profile_reading_parser}, {&store_range_parser}, {}};
 const struct argp profile_input_parser = {input_flags, parse_input_flag,
                                           .children = input_children};
 
@@ -104,7 +124,7 @@ error_t profile_input_set_path(struct profile_input *input, const char *path)
 
 const char *profile_input_path(const struct profile_input *input)
 {
-    return input->path ?: RECORDING_DEFAULT_PATH;
+    return input->path ?: input->store.path ?: RECORDING_DEFAULT_PATH;
 }
 
 int profile_input_load_path(const struct profile_input *input, const char *path,
@@ -117,7 +137,9 @@ int profile_input_load_path(const struct profile_input *input, const char *path,
     };
     int error = search.debuginfod ? debuginfod_enable() : 0;
 
-    error = error ?: profile_read_as(profile, path, &input->import);
+    if (!error)
+        error = input->store.path ? store_input_read(&input->store, profile)
+                                  : profile_read_as(profile, path, &input->import);
     if (!error && (search.directory_count || search.debuginfod))
         error = profile_add_debug_names(profile, &search);
     error = error ?: profile_finish(profile, !input->without_inlined);

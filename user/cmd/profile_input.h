@@ -3,12 +3,14 @@
 
 #include <argp.h>
 
+#include "cmd/store_input.h"
 #include "profile/filter.h"
 #include "profile/load.h"
 
 /* All zeroes is the default of every flag. */
 struct profile_input {
-    const char *path; /* NULL for the default recording */
+    const char *path;         /* NULL for the default recording */
+    struct store_input store; /* read in its place, if that has a path */
     bool without_inlined;
     bool debuginfod;
     struct import_options import;
@@ -18,8 +20,9 @@ struct profile_input {
 
 /*
  * Child parsers whose input is a `struct profile_input`; keys from 0x6000 are theirs. The first has
- * --inline, --debug-dir, --debuginfod and the filters (-c -d -S -C -U and long ones). The second
- * adds -i. Neither takes arguments: pass a FILE to profile_input_set_path().
+ * --inline, --debug-dir, --debuginfod, --store, --track and the filters (-c -d -S -C -U and long
+ * ones). The second adds -i, --since and --until. Neither takes arguments: pass a FILE to
+ * profile_input_set_path().
  */
 extern const struct argp profile_reading_parser;
 extern const struct argp profile_input_parser;
@@ -29,7 +32,7 @@ const char *profile_input_path(const struct profile_input *input);
 
 /* Each fills an empty profile, finishes it and filters it. Logs. */
 int profile_input_load(const struct profile_input *input, struct profile *profile);
-/* For a command that reads several. */
+/* For a command that reads several. With a store, `path` is not used. */
 int profile_input_load_path(const struct profile_input *input, const char *path,
                             struct profile *profile);
 

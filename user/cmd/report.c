@@ -130,6 +130,11 @@ static error_t settle(struct report_options *options)
                               options->table.table_flag, options->format->name);
     if (path && is_same_file(path, profile_input_path(&options->input)))
         return options_reject("-o %s would overwrite the recording; choose another file", path);
+    if (options->input.store.path && options->format->write == profile_write_trace)
+        return options_reject("--format trace needs the time of each sample, and a store holds "
+                              "sums for each window; --format html plots those over time");
+    if (options->format->write == profile_write_html)
+        options->input.store.detail = GREATER(options->input.store.detail, TIMES_PLOTTED);
     options->input.filter.is_relative |= !is_table(options->format);
     options->input.filter.tests_every_frame =
         is_table(options->format) && options->table.layout.children;

@@ -184,6 +184,7 @@ static int print(struct script_options *options)
 int cmd_script(int argc, char **argv)
 {
     struct script_options options = {.output.stream = STDOUT_FILENO,
+                                     .input.store.detail = TIMES_BY_WINDOW,
                                      .layout.fields = SCRIPT_DEFAULT_FIELDS};
 
     /* A write then fails with an errno. */
