@@ -67,14 +67,15 @@ test-build: all man $(UNIT_TESTS) $(ROW_COVERAGE) $(PROGRAMS)
 $(BUILD)/tests/bench/floor: tests/bench/floor.c $(BUILD)/tests/bench/floor.skel.h
 	$(call step,CC) $(CC) $(USER_FLAGS) -isystem $(@D) $(CFLAGS) -o $@ $< -lbpf
 
-$(BUILD)/tests/bench/compile_table: tests/bench/compile_table.c $(OBJECTS)
+$(addprefix $(BUILD)/tests/bench/,compile_table store_day): $(BUILD)/%: %.c $(OBJECTS)
 	$(call step,LINK) $(CC) $(USER_FLAGS) $(CFLAGS) -Wl,--as-needed -o $@ $^ $(LIBS)
 
 $(BUILD)/tests/bench/floor_uprobe: tests/bench/floor_uprobe.c $(OBJECTS) \
 		| $(BUILD)/tests/bench/floor_uprobe.skel.h
 	$(call step,LINK) $(CC) $(USER_FLAGS) -isystem $(@D) $(CFLAGS) -Wl,--as-needed -o $@ $^ $(LIBS)
 
-bench-build: all $(PROGRAMS) $(addprefix $(BUILD)/tests/bench/,floor floor_uprobe compile_table)
+bench-build: all $(PROGRAMS) $(addprefix $(BUILD)/tests/bench/,floor floor_uprobe compile_table \
+	store_day)
 
 bench:
 	$(Q)$(MAKE) $(JOBS) bench-build

@@ -15,13 +15,14 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 import calls  # noqa: E402
 import reports  # noqa: E402
 import stacks  # noqa: E402
+import store  # noqa: E402
 import syscalls  # noqa: E402
 from measure import ROUNDS, missed  # noqa: E402
 
 
 def main():
     every = {bench.__name__: bench
-             for group in (syscalls, stacks, calls, reports) for bench in group.BENCHMARKS}
+             for group in (syscalls, stacks, calls, reports, store) for bench in group.BENCHMARKS}
     if unknown := set(sys.argv[1:]) - set(every):
         sys.exit(f"no benchmark named {', '.join(unknown)}; there are {', '.join(every)}")
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
