@@ -3,8 +3,10 @@
  * the CPU. That stack is walked as the thread leaves, and kept until it is back.
  */
 #define RING_BYTES (8 * 1024 * 1024)
+#define RING_LOSS_FLAGS LOST_BY_SCHEDULER
 
 #include "lib/license.h"
+#include "lib/owner.h"
 #include "lib/stack_table.h"
 #include "sonde/target.h"
 #include "sonde/thread_time.h"
@@ -92,6 +94,7 @@ static __always_inline void send_time(struct thread_time_record *record, struct 
     record->header.tid = record->header.tid ?: thread->target.tid;
     record->cpu = thread->cpu;
     bpf_probe_read_kernel_str(record->comm, COMM_SIZE, task->comm);
+    owner_take(&record->owner, task);
     if (!ring_send(record, sizeof(*record), LOSS_SAMPLES))
         lose_time(record->ns[STATE_RUNNING] + record->ns[STATE_RUNNABLE] +
                   record->ns[STATE_BLOCKED]);
@@ -140,6 +143,7 @@ static __always_inline bool settle_wait(struct thread *thread, struct task_struc
     bool is_ours = __sync_val_compare_and_swap(&thread->mark, mark, next) == mark;
     if (walk) {
         if (is_ours) {
+            owner_take(&walk->stack.owner, task);
             add_wait(walk, STATE_BLOCKED, mark, blocked);
             add_wait(walk, STATE_RUNNABLE, mark + blocked, runnable);
         }
@@ -316,6 +320,8 @@ int settle_threads(struct bpf_iter__task *context)
         __sync_fetch_and_add(&thread->ran_ns, ns);
     }
     send_run(thread, task, 0, 0);
+    /* A byte for each thread lets the reader stop now and then, and empty the ring. */
+    bpf_seq_write(context->meta->seq, &(char){0}, 1);
     return 0;
 }
 

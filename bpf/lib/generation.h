@@ -13,7 +13,13 @@ struct process_slot {
     __u32 remaps;
 };
 
-static struct process_slot process_slots[PROCESS_SLOTS];
+/* A map, so that probes which share their unwind tables can agree on generations. */
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, PROCESS_SLOTS);
+    __type(key, __u32);
+    __type(value, struct process_slot);
+} process_slots SEC(".maps");
 
 /* Differs after pid reuse, after exec, and whenever executable memory grows or shrinks. */
 static __always_inline __u64 fingerprint_of(struct task_struct *task)
@@ -25,7 +31,7 @@ static __always_inline __u64 fingerprint_of(struct task_struct *task)
 
 static __always_inline struct process_slot *process_slot_of(struct task_struct *task)
 {
-    return &process_slots[(__u32)task->tgid % PROCESS_SLOTS];
+    return bpf_map_lookup_elem(&process_slots, &(__u32){(__u32)task->tgid % PROCESS_SLOTS});
 }
 
 static __always_inline __u64 generation_of(struct task_struct *task)
@@ -33,6 +39,8 @@ static __always_inline __u64 generation_of(struct task_struct *task)
     struct process_slot *slot = process_slot_of(task);
     __u64 fingerprint = fingerprint_of(task);
 
+    if (!slot)
+        return fingerprint;
     if (slot->fingerprint != fingerprint) {
         slot->saw_several = slot->fingerprint != 0;
         slot->fingerprint = fingerprint;
@@ -50,7 +58,8 @@ int generation_remap(void *context)
     struct task_struct *task = bpf_get_current_task_btf();
     struct process_slot *slot = process_slot_of(task);
 
-    if (slot->fingerprint && (slot->saw_several || slot->fingerprint != fingerprint_of(task))) {
+    if (slot && slot->fingerprint &&
+        (slot->saw_several || slot->fingerprint != fingerprint_of(task))) {
         slot->remaps++;
         slot->fingerprint = 0;
     }

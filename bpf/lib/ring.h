@@ -11,6 +11,10 @@ struct {
 /* The reader comes by on a timer, and is woken only each time this much more is waiting. */
 #define WAKE_BYTES (RING_BYTES / 8)
 
+#ifndef RING_LOSS_FLAGS
+#define RING_LOSS_FLAGS 0
+#endif
+
 static __u64 ring_level;
 
 static __always_inline __u64 ring_wakeup_flag(void)
@@ -32,6 +36,7 @@ static __noinline bool ring_send_loss(__u32 reason)
         return false;
     record->header = (struct record_header){
         .kind = RECORD_LOST,
+        .flags = RING_LOSS_FLAGS,
         .size = sizeof(*record),
         .time = bpf_ktime_get_ns(),
     };

@@ -2,6 +2,7 @@
 #pragma once
 
 #define RING_BYTES (8 * 1024 * 1024)
+#define RING_LOSS_FLAGS LOST_BY_SAMPLER
 #define KERNEL_STACK_BYTES (MAX_KERNEL_FRAMES * sizeof(__u64))
 
 #include "lib/license.h"

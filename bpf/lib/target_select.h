@@ -5,28 +5,12 @@
  */
 #pragma once
 
+#include "cgroup.h"
+
 #define MAX_ANCESTORS 64
 #define MAX_CGROUP_DEPTH 32
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-
-struct kernfs_node___select {
-    __u64 id;
-};
-
-struct cgroup_subsys_state___select {
-    struct cgroup___select *cgroup;
-    struct cgroup_subsys_state___select *parent;
-};
-
-struct cgroup___select {
-    struct cgroup_subsys_state___select self;
-    struct kernfs_node___select *kn;
-};
-
-struct css_set___select {
-    struct cgroup___select *dfl_cgrp;
-};
 
 struct signal_struct___select {
     int nr_threads;
@@ -35,7 +19,6 @@ struct signal_struct___select {
 struct task_struct___select {
     struct task_struct___select *real_parent;
     struct task_struct___select *group_leader;
-    struct css_set___select *cgroups;
     struct signal_struct___select *signal;
 };
 
@@ -43,8 +26,8 @@ struct task_struct___select {
 
 static __always_inline bool is_in_cgroup(struct task_struct *task)
 {
-    struct cgroup___select *cgroup =
-        BPF_CORE_READ((struct task_struct___select *)task, cgroups, dfl_cgrp);
+    struct cgroup___cgroup *cgroup =
+        BPF_CORE_READ((struct task_struct___cgroup *)task, cgroups, dfl_cgrp);
 
     for (int depth = 0; cgroup && depth < MAX_CGROUP_DEPTH; depth++) {
         if (BPF_CORE_READ(cgroup, kn, id) == target_counters.cgroup_id)

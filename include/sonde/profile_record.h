@@ -140,11 +140,19 @@ struct stack_samples {
     __u16 depth;
 };
 
+/* All zeroes unless the probe takes owners. */
+struct raw_owner {
+    char process[COMM_SIZE];
+    __u64 cgroup; /* its id: see sonde/cgroup_record.h */
+};
+
 /* All that follows `samples.weight` is the key under which the kernel sums, with the thread. */
 struct raw_stack_record {
     struct record_header header;
     struct stack_samples samples;
     __u64 generation; /* changes whenever the process's executable mappings do */
+    struct raw_owner owner;
+    __u64 reserved; /* keys are read four words at a time */
     __u32 kernel_depth;
     __u32 variant;     /* keeps apart equal stacks that must not be summed */
     __u64 addresses[]; /* leaf first, so the kernel's come first; see raw_stack_code_at() */

@@ -64,7 +64,8 @@ enum record_kind {
     RECORD_FRAME_SOURCE = 70,
     RECORD_MODULE_FILE = 71,
     RECORD_OWNER = 72,
-    RECORD_CGROUP = 73, /* from the kernel to the namer: sonde/cgroup_record.h */
+    RECORD_CGROUP = 73,      /* from the kernel to the namer: sonde/cgroup_record.h */
+    RECORD_SYSCALL_SUM = 74, /* likewise: sonde/syscall_sum.h */
 
     RECORD_COUNTERS = 80, /* sonde/counter_record.h */
 };
@@ -115,6 +116,10 @@ enum loss_reason {
     LOSS_WINDOWS = 23,       /* of the agent, which did not reach its store */
     LOSS_REASON_COUNT,
 };
+
+/* In the flags of a lost record that went through a ring which two probes may share. */
+#define LOST_BY_SAMPLER 1
+#define LOST_BY_SCHEDULER 2
 
 struct lost_record {
     struct record_header header;

@@ -19,5 +19,6 @@ struct thread_time_record {
     __u64 ticket; /* of the stack in which the thread waited */
     char comm[COMM_SIZE];
     __u32 cpu;
-    __u32 reserved;
+    __u32 owner_number; /* set by the namer, if there is an owner */
+    struct raw_owner owner;
 };

@@ -8,20 +8,31 @@
 
 #define READ_SIZE 65536
 
-int iterator_run(const struct bpf_link *link, struct strbuf *written)
+int iterator_open(const struct bpf_link *link)
 {
-    AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(link));
+    return bpf_iter_create(bpf_link__fd(link));
+}
 
-    if (fd < 0)
-        return fd;
+ssize_t iterator_read(int iterator, void *buffer, size_t size)
+{
     for (;;) {
-        ssize_t got = read(fd, strbuf_reserve(written, READ_SIZE), READ_SIZE);
+        ssize_t got = read(iterator, buffer, size);
 
-        if (got == 0)
-            return 0;
-        if (got > 0)
-            written->length += got;
-        else if (errno != EAGAIN) /* a long stretch of tasks with nothing to write */
+        if (got >= 0)
+            return got;
+        if (errno != EAGAIN) /* a long stretch of tasks with nothing to write */
             return -errno;
     }
+}
+
+int iterator_run(const struct bpf_link *link, struct strbuf *written)
+{
+    AUTO_CLOSE int iterator = iterator_open(link);
+    ssize_t got;
+
+    if (iterator < 0)
+        return iterator;
+    while ((got = iterator_read(iterator, strbuf_reserve(written, READ_SIZE), READ_SIZE)) > 0)
+        written->length += got;
+    return got;
 }

@@ -1,8 +1,14 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/strbuf.h"
 
 struct bpf_link;
 
 /* Runs an attached BPF iterator to its end, and appends what it wrote. */
 int iterator_run(const struct bpf_link *link, struct strbuf *written);
+
+/* The same in steps: the program runs only until it has written `size` bytes. 0 is the end. */
+int iterator_open(const struct bpf_link *link);
+ssize_t iterator_read(int iterator, void *buffer, size_t size);

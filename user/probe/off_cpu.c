@@ -9,6 +9,7 @@
 #include "probe/iterator.h"
 #include "probe/loader.h"
 #include "probe/parked_stacks.h"
+#include "probe/sample.h"
 #include "probe/sample_events.h"
 #include "probe/sample_tables.h"
 #include "probe/stack_source.h"
@@ -22,22 +23,44 @@
 #define SLICE_NS NS_PER_SECOND
 /* Until the kernel has a process's tables, each of its switches copies a stack. */
 #define TICK_MS 20
+/* The stacks of this many fit in any ring. */
+#define THREADS_PER_STEP 64
 
 struct off_cpu {
     struct probe probe;
     struct off_cpu_settings settings;
     bool command_sets_the_time;
     struct off_cpu_bpf *skeleton;
-    struct stack_source source;
+    struct stack_source own_source;
+    struct stack_source *source; /* that, or the sampler's */
     struct sample_tables tables;
     struct sample_events events;
     uint64_t slice_start;
+    uint64_t cut_at;       /* or 0 while the slice is open */
+    uint64_t skipped_runs; /* that have been sent */
     struct strbuf pending; /* records made here, to be sent before the ring's */
 };
 
 static struct off_cpu *off_cpu_of(struct probe *probe)
 {
     return CONTAINER_OF(probe, struct off_cpu, probe);
+}
+
+static int borrow_from_sampler(struct off_cpu *off_cpu)
+{
+    static const char *const shared[] = {"ring", "unwind_pool", "unwind_spaces", "walk_slots",
+                                         "process_slots"};
+    const struct bpf_object *sampler = sample_probe_object(off_cpu->settings.sampler);
+    struct off_cpu_bpf *skeleton = off_cpu->skeleton;
+    int error = 0;
+
+    off_cpu->source = sample_probe_source(off_cpu->settings.sampler);
+    unwinder_free(TAKE(off_cpu->own_source.unwinder));
+    bpf_program__set_autoload(skeleton->progs.generation_remap, false);
+    for (size_t i = 0; !error && i < COUNT_OF(shared); i++)
+        error = bpf_map__reuse_fd(bpf_object__find_map_by_name(skeleton->obj, shared[i]),
+                                  bpf_object__find_map_fd_by_name(sampler, shared[i]));
+    return error ? log_error(error, "cannot " PURPOSE ": %m; raise `ulimit -n`") : 0;
 }
 
 static int load(struct off_cpu *off_cpu, const struct target *target, int cpus)
@@ -47,14 +70,17 @@ static int load(struct off_cpu *off_cpu, const struct target *target, int cpus)
     if (!skeleton)
         return log_error(errno, "cannot open the scheduler's probe: %m; add --debug for the cause");
     skeleton->rodata->keeps_timeline = off_cpu->settings.timeline;
+    skeleton->rodata->takes_owners = off_cpu->settings.takes_owners;
     skeleton->rodata->is_wall = off_cpu->settings.is_wall;
-    off_cpu->source.unwinder =
+    off_cpu->own_source.unwinder =
         unwinder_new(&off_cpu->settings.unwind, skeleton->obj, &skeleton->rodata->unwind_method,
                      &skeleton->rodata->walk_slot_count);
     bpf_map__set_max_entries(skeleton->maps.stack_tables, cpus);
     bpf_program__set_autoload(skeleton->progs.sample_running, off_cpu->settings.is_wall);
 
     int error = tracker_configure(skeleton->obj, &skeleton->rodata->target_settings, target);
+    if (!error && off_cpu->settings.sampler)
+        error = borrow_from_sampler(off_cpu);
     error = error ?: loader_load(skeleton->skeleton, PURPOSE);
     error = error ?: loader_attach(skeleton->skeleton, PURPOSE);
     return error ?: sample_tables_open(&off_cpu->tables, skeleton->maps.stack_tables);
@@ -124,16 +150,17 @@ static int attach(struct probe *probe, const struct target *target)
         traced.child = 0;
 
     int error = load(off_cpu, &traced, cpus);
-    error = error ?: stack_source_open(&off_cpu->source, off_cpu->skeleton->maps.ring, target);
+    if (!error && !off_cpu->settings.sampler)
+        error = stack_source_open(&off_cpu->own_source, off_cpu->skeleton->maps.ring, target);
     if (!error && off_cpu->settings.is_wall)
         error = start_sampling(off_cpu, target, cpus);
-    error = error
-                ?: stack_source_follow(&off_cpu->source, target,
-                                       off_cpu->settings.is_wall ? &off_cpu->events : NULL);
+    if (!error && !off_cpu->settings.sampler)
+        error = stack_source_follow(&off_cpu->own_source, target,
+                                    off_cpu->settings.is_wall ? &off_cpu->events : NULL);
     if (error)
         return error;
 
-    probe->wake_fd = off_cpu->source.wake_fd;
+    probe->wake_fd = off_cpu->own_source.wake_fd;
     off_cpu->slice_start = clock_now_ns();
     announce(off_cpu);
     error =
@@ -143,33 +170,68 @@ static int attach(struct probe *probe, const struct target *target)
 
 static int drain(struct off_cpu *off_cpu, bool sums_follow, struct record_sink *sink)
 {
-    struct mapping_watch *mappings = &off_cpu->source.mappings;
+    struct mapping_watch *mappings = &off_cpu->source->mappings;
     CLEANUP(strbuf_free) struct strbuf pending = TAKE_LEAVING(off_cpu->pending, (struct strbuf){});
     int error = 0;
 
     if (pending.length) {
-        struct record_sink *watched = unwinder_before(off_cpu->source.unwinder, sink);
+        struct record_sink *watched = unwinder_before(off_cpu->source->unwinder, sink);
 
         error = mapping_watch_drain(mappings, watched);
         error = error ?: mapping_watch_send_newcomers(mappings, watched);
         error = error ?: record_send_all(pending.data, pending.length, sink);
     }
-    return error ?: stack_source_drain(&off_cpu->source, sums_follow, sink);
+    return error ?: stack_source_drain(off_cpu->source, sums_follow, sink);
+}
+
+/* Counts every wait up to now. A machine's worth of them would not fit in the ring at once. */
+static int settle(struct off_cpu *off_cpu, struct record_sink *sink)
+{
+    AUTO_CLOSE int iterator = iterator_open(off_cpu->skeleton->links.settle_threads);
+    char threads[THREADS_PER_STEP];
+    ssize_t got = iterator;
+    int error = 0;
+
+    while (!error && got >= 0 && (got = iterator_read(iterator, threads, sizeof(threads))) > 0)
+        if (got == sizeof(threads))
+            error = drain(off_cpu, false, sink);
+    return error ?: explain_iterator(got);
+}
+
+static int cut_slice(struct off_cpu *off_cpu, bool settles, struct record_sink *sink)
+{
+    int error = settles ? settle(off_cpu, sink) : 0;
+
+    sample_tables_swap(&off_cpu->tables);
+    off_cpu->cut_at = clock_now_ns();
+    return error;
+}
+
+static int cut(struct probe *probe, struct record_sink *sink)
+{
+    return cut_slice(off_cpu_of(probe), true, sink);
+}
+
+static int send_losses(struct off_cpu *off_cpu, struct record_sink *sink)
+{
+    return loader_send_new_losses(off_cpu->skeleton->obj, off_cpu->skeleton->bss->losses,
+                                  &off_cpu->skipped_runs, sink);
 }
 
 static int send_slice(struct off_cpu *off_cpu, struct record_sink *sink)
 {
-    CLEANUP(strbuf_free) struct strbuf nothing = {};
+    bool is_windowed = off_cpu->settings.settles_when_cut;
     struct slice_record slice = {
         .header = {.kind = RECORD_SLICE, .size = sizeof(slice)},
         .start = off_cpu->slice_start,
     };
-    int error = explain_iterator(iterator_run(off_cpu->skeleton->links.settle_threads, &nothing));
+    int error = off_cpu->cut_at ? 0 : cut_slice(off_cpu, !is_windowed, sink);
 
-    sample_tables_swap(&off_cpu->tables);
-    off_cpu->slice_start = slice.header.time = clock_now_ns();
+    off_cpu->slice_start = slice.header.time = TAKE_LEAVING(off_cpu->cut_at, 0);
     error = error ?: drain(off_cpu, true, sink);
     error = error ?: sample_tables_drain(&off_cpu->tables, sink);
+    if (!error && is_windowed)
+        error = send_losses(off_cpu, sink);
     return error ?: sink->accept(sink, &slice.header);
 }
 
@@ -177,7 +239,7 @@ static int poll_off_cpu(struct probe *probe, struct record_sink *sink)
 {
     struct off_cpu *off_cpu = off_cpu_of(probe);
     int error = tracker_poll(off_cpu->skeleton->obj, &off_cpu->skeleton->bss->target_counters);
-    bool slice_is_due = clock_now_ns() - off_cpu->slice_start >= SLICE_NS ||
+    bool slice_is_due = off_cpu->cut_at || clock_now_ns() - off_cpu->slice_start >= SLICE_NS ||
                         sample_tables_are_filling(&off_cpu->tables);
 
     error = error ?: take_parked_stacks(off_cpu);
@@ -195,12 +257,13 @@ static bool target_gone(struct probe *probe)
 static int stop(struct probe *probe, struct record_sink *sink)
 {
     struct off_cpu *off_cpu = off_cpu_of(probe);
-    struct off_cpu_bpf *skeleton = off_cpu->skeleton;
 
     sample_events_stop(&off_cpu->events);
 
-    int error = send_slice(off_cpu, sink) ?: stack_source_send_losses(&off_cpu->source, sink);
-    return error ?: loader_send_losses(skeleton->obj, skeleton->bss->losses, sink);
+    int error = cut(probe, sink) ?: send_slice(off_cpu, sink);
+    if (!error && !off_cpu->settings.sampler)
+        error = stack_source_send_losses(off_cpu->source, sink);
+    return error ?: send_losses(off_cpu, sink);
 }
 
 static void destroy(struct probe *probe)
@@ -209,7 +272,7 @@ static void destroy(struct probe *probe)
 
     sample_events_free(&off_cpu->events);
     sample_tables_close(&off_cpu->tables);
-    stack_source_close(&off_cpu->source);
+    stack_source_close(&off_cpu->own_source);
     off_cpu_bpf__destroy(off_cpu->skeleton);
     strbuf_free(&off_cpu->pending);
     free(off_cpu);
@@ -218,11 +281,13 @@ static void destroy(struct probe *probe)
 struct probe *off_cpu_probe_new(const struct off_cpu_settings *settings,
                                 const struct target *target)
 {
-    static const struct probe_ops ops = {attach, poll_off_cpu, target_gone, stop, destroy, TICK_MS};
+    static const struct probe_ops ops = {attach,  poll_off_cpu, target_gone, stop,
+                                         destroy, TICK_MS,      cut};
     struct off_cpu *off_cpu = NEW(struct off_cpu);
 
     off_cpu->probe.ops = &ops;
     off_cpu->settings = *settings;
+    off_cpu->source = &off_cpu->own_source;
     off_cpu->command_sets_the_time = target->command != NULL;
     return &off_cpu->probe;
 }

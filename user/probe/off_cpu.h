@@ -13,6 +13,14 @@ struct off_cpu_settings {
     uint64_t frequency; /* of the samples that say where a thread runs */
     struct unwind_settings unwind;
     bool timeline;
+    bool takes_owners;
+    bool settles_when_cut; /* a wait still going on is counted only then, not in every slice */
+    /*
+     * Unless it is NULL, a sampler with the same target and `unwind`, which is attached before this
+     * probe and destroyed after it. The two then have one ring, one watch on the mappings and one
+     * pool of tables, so either may hand over the other's records.
+     */
+    struct probe *sampler;
 };
 
 /* Beside another target, a command only says for how long that is observed. */

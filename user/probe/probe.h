@@ -26,6 +26,8 @@ struct probe_ops {
     /* Leaves nothing attached, from any state. */
     void (*destroy)(struct probe *probe);
     unsigned tick_ms;
+    /* For a probe that sums, or NULL: ends its slice now. The next `poll` hands that over. */
+    int (*cut)(struct probe *probe, struct record_sink *sink);
 };
 
 static inline void probe_free(struct probe *probe)

@@ -25,6 +25,7 @@ struct sampler {
     struct sample_tables tables;
     struct sample_events events;
     uint64_t slice_start;
+    uint64_t cut_at;        /* or 0 while the slice is open */
     uint64_t skipped_runs;  /* that have been sent */
     struct strbuf preamble; /* records made while attaching, for the first poll */
 };
@@ -122,6 +123,15 @@ static int send_losses(struct sampler *sampler, struct record_sink *sink)
                                   &sampler->skipped_runs, sink);
 }
 
+static int cut(struct probe *probe, struct record_sink *sink)
+{
+    struct sampler *sampler = sampler_of(probe);
+
+    sample_tables_swap(&sampler->tables);
+    sampler->cut_at = clock_now_ns();
+    return 0;
+}
+
 static int send_slice(struct sampler *sampler, struct record_sink *sink)
 {
     struct slice_record slice = {
@@ -129,8 +139,9 @@ static int send_slice(struct sampler *sampler, struct record_sink *sink)
         .start = sampler->slice_start,
     };
 
-    sample_tables_swap(&sampler->tables);
-    sampler->slice_start = slice.header.time = clock_now_ns();
+    if (!sampler->cut_at)
+        cut(&sampler->probe, sink);
+    sampler->slice_start = slice.header.time = TAKE_LEAVING(sampler->cut_at, 0);
 
     int error = drain(sampler, true, sink);
     error = error ?: sample_tables_drain(&sampler->tables, sink);
@@ -142,7 +153,7 @@ static int send_slice(struct sampler *sampler, struct record_sink *sink)
 static int poll_sampler(struct probe *probe, struct record_sink *sink)
 {
     struct sampler *sampler = sampler_of(probe);
-    bool slice_is_due = clock_now_ns() - sampler->slice_start >= SLICE_NS ||
+    bool slice_is_due = sampler->cut_at || clock_now_ns() - sampler->slice_start >= SLICE_NS ||
                         sample_tables_are_filling(&sampler->tables);
 
     return sample_program_poll(&sampler->program)
@@ -193,13 +204,13 @@ static bool never_gone(struct probe *probe)
 struct probe *sample_probe_new(const struct sample_settings *settings, const struct target *target)
 {
     static const struct probe_ops until_pids_exit = {
-        attach, poll_sampler, NULL, stop, destroy, TICK_MS,
+        attach, poll_sampler, NULL, stop, destroy, TICK_MS, cut,
     };
     static const struct probe_ops until_command_exits = {
-        attach, poll_sampler, only_the_command_counts, stop, destroy, TICK_MS,
+        attach, poll_sampler, only_the_command_counts, stop, destroy, TICK_MS, cut,
     };
     static const struct probe_ops until_stopped = {
-        attach, poll_sampler, never_gone, stop, destroy, TICK_MS,
+        attach, poll_sampler, never_gone, stop, destroy, TICK_MS, cut,
     };
     struct sampler *sampler = NEW(struct sampler);
 
@@ -208,4 +219,14 @@ struct probe *sample_probe_new(const struct sample_settings *settings, const str
                                                         : &until_pids_exit;
     sampler->settings = *settings;
     return &sampler->probe;
+}
+
+struct stack_source *sample_probe_source(struct probe *sampler)
+{
+    return &sampler_of(sampler)->source;
+}
+
+const struct bpf_object *sample_probe_object(struct probe *sampler)
+{
+    return sampler_of(sampler)->program.object;
 }

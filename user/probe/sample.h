@@ -20,8 +20,13 @@ struct sample_settings {
     cpu_set_t cpus; /* empty for all */
     bool timeline;
     bool slices_have_losses; /* instead of one count at the end */
+    bool takes_owners;       /* not on a tracepoint */
     struct unwind_settings unwind;
 };
 
 /* Beside another target, a command only says for how long that is sampled. */
 struct probe *sample_probe_new(const struct sample_settings *settings, const struct target *target);
+
+/* Once it is attached, a sampler can share its ring, mappings and unwind tables. */
+struct stack_source *sample_probe_source(struct probe *sampler);
+const struct bpf_object *sample_probe_object(struct probe *sampler);

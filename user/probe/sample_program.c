@@ -27,20 +27,6 @@
         (skeleton)->rodata->keeps_timeline = (settings)->timeline;                                 \
     } while (0)
 
-/* A command beside another target only keeps time, and -t names threads rather than processes. */
-static struct target tracked_part(const struct target *target)
-{
-    struct target tracked = *target;
-
-    if (target->pids.count || target_is_open_ended(target))
-        tracked.child = 0;
-    if (target->tids.count) {
-        tracked.pids = target->tids;
-        tracked.follow = FOLLOW_NONE;
-    }
-    return tracked;
-}
-
 static int explain_open(void)
 {
     return log_error(errno, "cannot open the sampler: %m; add --debug for the cause");
@@ -54,6 +40,7 @@ static int open_for_events(struct sample_program *program, const struct sample_s
     if (!skeleton)
         return explain_open();
     CONFIGURE(program, skeleton, settings, filter);
+    skeleton->rodata->takes_owners = settings->takes_owners;
     skeleton->rodata->events_may_overlap = target->pids.count > 0 || target->kind == TARGET_COMM;
     return 0;
 }
@@ -63,7 +50,7 @@ static int open_for_tracepoint(struct sample_program *program,
                                struct sample_filter filter)
 {
     struct sample_tracepoint_bpf *skeleton = sample_tracepoint_bpf__open();
-    struct target tracked = tracked_part(target);
+    struct target tracked = tracker_part_of(target);
 
     if (!skeleton)
         return explain_open();
@@ -101,7 +88,7 @@ int sample_program_start(struct sample_program *program, const struct event_spec
                          const struct target *target)
 {
     struct sample_tracepoint_bpf *skeleton = program->for_tracepoint;
-    struct target tracked = tracked_part(target);
+    struct target tracked = tracker_part_of(target);
 
     if (!skeleton)
         return 0;

@@ -27,6 +27,19 @@ static void load_if(struct bpf_object *object, const char *name, bool needed)
         bpf_program__set_autoattach(program, false);
 }
 
+struct target tracker_part_of(const struct target *target)
+{
+    struct target tracked = *target;
+
+    if (target->pids.count || target_is_open_ended(target))
+        tracked.child = 0;
+    if (target->tids.count) {
+        tracked.pids = target->tids;
+        tracked.follow = FOLLOW_NONE;
+    }
+    return tracked;
+}
+
 int tracker_configure(struct bpf_object *object, struct target_settings *settings,
                       const struct target *target)
 {
@@ -63,7 +76,8 @@ static int mark_ids(int named, const struct target *target, pid_list *left_out)
 
     if (target->kind != TARGET_NAMED) {
         ARRAY_PUSH(left_out, getpid());
-        feedback_find(target->output_path, left_out);
+        if (!target->keeps_output_readers)
+            feedback_find(target->output_path, left_out);
     }
     ARRAY_FOREACH (pid, left_out) {
         __u32 marks = ID_LEFT_OUT | (*pid == getpid() ? ID_SONDE : 0);

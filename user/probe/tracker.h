@@ -7,6 +7,9 @@
 
 struct bpf_object;
 
+/* A command beside another target only keeps time, and -t names threads rather than processes. */
+struct target tracker_part_of(const struct target *target);
+
 /* Before the load. Logs. */
 int tracker_configure(struct bpf_object *object, struct target_settings *settings,
                       const struct target *target);

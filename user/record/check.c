@@ -5,9 +5,11 @@
 #include "record/format.h"
 #include "sonde/arc_record.h"
 #include "sonde/call_record.h"
+#include "sonde/cgroup_record.h"
 #include "sonde/counter_record.h"
 #include "sonde/profile_record.h"
 #include "sonde/syscall_record.h"
+#include "sonde/syscall_sum.h"
 #include "sonde/thread_time.h"
 #include "sonde/unwind_table.h"
 #include "sonde/watchpoint.h"
@@ -159,6 +161,10 @@ bool record_check(const void *bytes, size_t size)
                ((const struct write_record *)bytes)->number < WATCHPOINTS_MAX;
     case RECORD_COUNTERS:
         return size >= sizeof(struct counters_record);
+    case RECORD_CGROUP:
+        return size >= sizeof(struct cgroup_record);
+    case RECORD_SYSCALL_SUM:
+        return ends_in_string(bytes, size, sizeof(struct syscall_sum_record));
     case RECORD_SYSCALL_SUMMARY:
         return size >= sizeof(struct summary_record);
     case RECORD_FUNCTION_SUMMARY:

@@ -11,6 +11,7 @@
 #define SOURCE_KERNEL UINT64_MAX
 #define SOURCE_LABELS (UINT64_MAX - 1)
 #define SOURCE_KERNEL_IMAGE (UINT64_MAX - 2)
+#define SOURCE_SYSCALLS (UINT64_MAX - 3)
 
 struct key {
     uint64_t source;
@@ -220,6 +221,24 @@ void catalog_locate_frame(struct catalog *catalog, uint32_t frame, const struct 
     record_append(&catalog->definitions, &record, sizeof(record), levels, count * sizeof(*levels));
 }
 
+static uint32_t word_frame(struct catalog *catalog, struct key key, const char *module,
+                           const char *word)
+{
+    struct symbol_record symbol = {{.kind = RECORD_SYMBOL}, key.within, 1};
+    struct frame_record frame = {{.kind = RECORD_FRAME}, key.within};
+    uint32_t id;
+
+    if (!number(&catalog->frames, key, &id))
+        return id;
+    if (number(&catalog->modules, (struct key){key.source}, &frame.module))
+        define_module(catalog, MODULE_LABEL, module, NULL);
+    if (number(&catalog->symbols, key, &frame.symbol))
+        record_append_named(&catalog->definitions, &symbol, sizeof(symbol), word);
+    record_append(&catalog->definitions, &frame, sizeof(frame), NULL, 0);
+    ARRAY_PUSH(&catalog->entries, false);
+    return id;
+}
+
 uint32_t catalog_label_frame(struct catalog *catalog, enum catalog_label label)
 {
     static const char *const names[] = {
@@ -228,20 +247,13 @@ uint32_t catalog_label_frame(struct catalog *catalog, enum catalog_label label)
         [LABEL_NOT_SAMPLED] = "[not sampled]",
         [LABEL_NO_STACK] = "[no stack]",
     };
-    struct symbol_record symbol = {{.kind = RECORD_SYMBOL}, label, 1};
-    struct frame_record frame = {{.kind = RECORD_FRAME}, label};
-    struct key key = {SOURCE_LABELS, label};
-    uint32_t id;
 
-    if (!number(&catalog->frames, key, &id))
-        return id;
-    if (number(&catalog->modules, (struct key){SOURCE_LABELS}, &frame.module))
-        define_module(catalog, MODULE_LABEL, "[state]", NULL);
-    if (number(&catalog->symbols, key, &frame.symbol))
-        record_append_named(&catalog->definitions, &symbol, sizeof(symbol), names[label]);
-    record_append(&catalog->definitions, &frame, sizeof(frame), NULL, 0);
-    ARRAY_PUSH(&catalog->entries, false);
-    return id;
+    return word_frame(catalog, (struct key){SOURCE_LABELS, label}, "[state]", names[label]);
+}
+
+uint32_t catalog_syscall_frame(struct catalog *catalog, uint32_t slot, const char *name)
+{
+    return word_frame(catalog, (struct key){SOURCE_SYSCALLS, slot}, "[syscall]", name);
 }
 
 static void forget(struct numbering *numbering)

@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "record/build.h"
+#include "sonde/syscall_sum.h"
 #include "unwind/finish.h"
 
 /* About 100 bytes each. */
@@ -61,11 +62,26 @@ static void name_user_frames(struct namer *namer, const struct raw_stack_record 
         samples->end = STACK_COMPLETE;
 }
 
-static int send_named(struct namer *namer, const struct raw_stack_record *raw)
+/* `frames` has room for one more. */
+static int send_stack(struct namer *namer, struct stack_record stack, uint32_t *frames,
+                      const struct raw_owner *owner)
 {
     struct strbuf *records = &namer->catalog.definitions;
+    size_t count = stack.samples.depth;
+
+    stack.header.kind = RECORD_STACK;
+    if (owner->cgroup) {
+        stack.header.flags |= STACK_HAS_OWNER;
+        frames[count++] = owners_number(&namer->owners, owner, records);
+    }
+    record_append(records, &stack, sizeof(stack), frames, count * sizeof(*frames));
+    return namer_send_definitions(namer);
+}
+
+static int send_named(struct namer *namer, const struct raw_stack_record *raw)
+{
     struct stack_record stack = {raw->header, raw->samples};
-    uint32_t frames[MAX_FRAMES];
+    uint32_t frames[MAX_FRAMES + 1];
 
     if (namer->catalog.pending.count > MAX_PENDING_FRAMES)
         pending_lines_look_up_all(&namer->catalog);
@@ -73,11 +89,28 @@ static int send_named(struct namer *namer, const struct raw_stack_record *raw)
     for (size_t i = 0; i < raw->kernel_depth; i++)
         frames[i] = catalog_kernel_frame(&namer->catalog, raw_stack_code_at(raw, i)).id;
     name_user_frames(namer, raw, &stack.samples, frames);
+    return send_stack(namer, stack, frames, &raw->owner);
+}
 
-    stack.header.kind = RECORD_STACK;
-    record_append(records, &stack, sizeof(stack), frames, stack.samples.depth * sizeof(*frames));
+static int send_syscalls(struct namer *namer, const struct syscall_sum_record *sum)
+{
+    struct stack_record stack = {sum->header,
+                                 {sum->count, sum->count, .end = STACK_NOT_WALKED, .depth = 1}};
+    uint32_t frames[2] = {catalog_syscall_frame(&namer->catalog, sum->slot, sum->name)};
 
-    return namer_send_definitions(namer);
+    stack.header.flags = STACK_IS_SYSCALL;
+    memcpy(stack.samples.comm, sum->owner.process, strnlen(sum->owner.process, COMM_SIZE - 1));
+    return send_stack(namer, stack, frames, &sum->owner);
+}
+
+static int send_time(struct namer *namer, struct thread_time_record time)
+{
+    const struct raw_stack_record *stack = waiting_stacks_recall(&namer->waiting, &time);
+    int error = stack ? send_named(namer, stack) : 0;
+
+    if (time.owner.cgroup)
+        time.owner_number = owners_number(&namer->owners, &time.owner, &namer->catalog.definitions);
+    return error ?: namer_send_definitions(namer) ?: namer->next->accept(namer->next, &time.header);
 }
 
 static const struct unwind_table *find_table(struct table_finder *finder, uint64_t address,
@@ -110,8 +143,14 @@ static int name_and_pass_on(struct record_sink *sink, const struct record_header
 {
     struct namer *namer = CONTAINER_OF(sink, struct namer, naming);
 
+    if (record->kind == RECORD_RAW_STACK && record->flags & STACK_IS_HELD)
+        waiting_stacks_keep(&namer->waiting, (const void *)record);
     if (record->kind == RECORD_RAW_STACK)
         return send_named(namer, (const void *)record);
+    if (record->kind == RECORD_THREAD_TIME)
+        return send_time(namer, *(const struct thread_time_record *)record);
+    if (record->kind == RECORD_SYSCALL_SUM)
+        return send_syscalls(namer, (const void *)record);
     if (record->kind == RECORD_SLICE) {
         jit_end_slice(&namer->jit, &namer->catalog, &namer->processes, (const void *)record);
         /* Not up to its end, since the next slice's first samples may be a moment older. */
@@ -136,6 +175,8 @@ int namer_end_window(struct namer *namer)
     pending_lines_look_up_all(&namer->catalog);
     error = error ?: namer_send_definitions(namer);
     catalog_start_afresh(&namer->catalog);
+    owners_start_afresh(&namer->owners);
+    waiting_stacks_end_window(&namer->waiting);
     return error;
 }
 
@@ -145,6 +186,10 @@ static int accept_record(struct record_sink *sink, const struct record_header *r
     bool is_unfinished = record->kind == RECORD_UNFINISHED_STACK;
     union whole_stack finished;
 
+    if (record->kind == RECORD_CGROUP) {
+        owners_learn(&namer->owners, (const void *)record);
+        return 0;
+    }
     jit_observe(&namer->jit, record);
     if (processes_apply(&namer->processes, record))
         return 0;
@@ -213,5 +258,7 @@ void namer_free(struct namer *namer)
     processes_free(&namer->processes);
     strbuf_free(&namer->held);
     jit_free(&namer->jit);
+    owners_free(&namer->owners);
+    waiting_stacks_free(&namer->waiting);
     catalog_free(&namer->catalog);
 }

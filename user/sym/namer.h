@@ -8,6 +8,8 @@
 #include "record/sink.h"
 #include "sym/catalog.h"
 #include "sym/jit.h"
+#include "sym/owners.h"
+#include "sym/waiting_stacks.h"
 
 struct namer {
     struct record_sink sink;
@@ -15,6 +17,8 @@ struct namer {
     struct processes processes;
     struct catalog catalog;
     struct jit jit;
+    struct owners owners;
+    struct waiting_stacks waiting;
 
     /*
      * Reading symbols takes longer than the ring can hold copies of stacks. If this is set, the

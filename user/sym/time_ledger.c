@@ -96,7 +96,7 @@ static void add_label(struct time_ledger *ledger, enum catalog_label label)
 
 /* `stack` gives all but the frames, of which there may be none. */
 static void send_stack(struct time_ledger *ledger, struct stack_record stack,
-                       const uint32_t *frames)
+                       const uint32_t *frames, uint32_t owner)
 {
     enum run_state state = stack_state(&stack.header);
     size_t depth = stack.samples.depth;
@@ -111,6 +111,10 @@ static void send_stack(struct time_ledger *ledger, struct stack_record stack,
         ARRAY_PUSH(&ledger->frames, frames[i]);
 
     stack.samples.depth = ledger->frames.count;
+    if (owner != NO_OWNER) {
+        stack.header.flags |= STACK_HAS_OWNER;
+        ARRAY_PUSH(&ledger->frames, owner);
+    }
     ledger->record.length = 0;
     pass_on(ledger, record_append(&ledger->record, &stack, sizeof(stack), ledger->frames.items,
                                   ledger->frames.count * sizeof(*frames)));
@@ -131,7 +135,8 @@ static void send_time(struct time_ledger *ledger, const struct thread_time_recor
     stack.header.flags = stack_flags_for(state);
     stack.header.time += state == STATE_RUNNABLE ? time->ns[STATE_BLOCKED] : 0;
     stack.samples.weight = time->ns[state];
-    send_stack(ledger, stack, held ? held->frames : NULL);
+    send_stack(ledger, stack, held ? held->frames : NULL,
+               time->owner.cgroup ? time->owner_number : NO_OWNER);
 }
 
 static void take_time(struct time_ledger *ledger, const struct thread_time_record *time)
@@ -158,7 +163,11 @@ static void take_stack(struct time_ledger *ledger, const struct stack_record *st
     bool is_held = stack->header.flags & STACK_IS_HELD;
 
     if (!is_held && stack_state(&stack->header) != STATE_RUNNING) {
-        send_stack(ledger, *stack, stack->frames);
+        send_stack(ledger, *stack, stack->frames, stack_owner(stack));
+        return;
+    }
+    if (!is_held && !ledger->period_ns) {
+        pass_on(ledger, &stack->header);
         return;
     }
 
@@ -241,11 +250,16 @@ void time_ledger_init(struct time_ledger *ledger, struct catalog *catalog, struc
     };
 }
 
-void time_ledger_free(struct time_ledger *ledger)
+void time_ledger_end_window(struct time_ledger *ledger)
 {
     idmap_clear(&ledger->accounts, account_free);
     ARRAY_FREE(&ledger->symbol_is_tracer);
     ARRAY_FREE(&ledger->frame_is_tracer);
+}
+
+void time_ledger_free(struct time_ledger *ledger)
+{
+    time_ledger_end_window(ledger);
     ARRAY_FREE(&ledger->frames);
     strbuf_free(&ledger->record);
 }

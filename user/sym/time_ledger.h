@@ -1,7 +1,8 @@
 /*
  * Follows a namer that is fed by probe/off_cpu.h, and passes on stacks that weigh nanoseconds. It
  * joins each held stack with its time, shares a thread's time on the CPU among its samples, and
- * gives every wait a leaf frame that names its state.
+ * gives every wait a leaf frame that names its state. Unless a sampling record gives a frequency,
+ * running stacks pass unchanged.
  */
 #pragma once
 
@@ -28,4 +29,6 @@ struct time_ledger {
 /* The catalog is the namer's. */
 void time_ledger_init(struct time_ledger *ledger, struct catalog *catalog,
                       struct record_sink *next);
+/* After a slice and namer_end_window(). The namer sends again each held stack that is needed. */
+void time_ledger_end_window(struct time_ledger *ledger);
 void time_ledger_free(struct time_ledger *ledger);
