@@ -60,7 +60,12 @@ $(FAMILY_SOURCES:%.c=$(BUILD)/%): $(BUILD)/%: %.c $(wildcard tests/programs/sysc
 $(BUILD)/tests/programs/%: tests/programs/%.cc
 	$(call step,CXX) $(CXX) $(PROGRAM_FLAGS) -o $@ $< $(own_flags)
 
-test-build: all man $(UNIT_TESTS) $(ROW_COVERAGE) $(PROGRAMS)
+STORE_WRITER := $(BUILD)/tests/helpers/write_store
+
+$(STORE_WRITER): tests/helpers/write_store.c $(OBJECTS)
+	$(call step,LINK) $(CC) $(USER_FLAGS) $(CFLAGS) -Wl,--as-needed -o $@ $^ $(LIBS)
+
+test-build: all man $(STORE_WRITER) $(UNIT_TESTS) $(ROW_COVERAGE) $(PROGRAMS)
 
 # Benchmarks
 
@@ -85,7 +90,7 @@ bench:
 
 TIDY_SOURCES := $(SOURCES) user/main.c $(BPF_SOURCES) \
 	$(wildcard tests/unit/*.c tests/programs/*.c tests/programs/*/*.c tests/bench/*.c \
-		tests/coverage/*.c)
+		tests/coverage/*.c tests/helpers/*.c)
 TIDY_HEADERS := $(wildcard include/*/*.h user/*/*.h user/*/*/*.h bpf/lib/*.h) .clang-tidy
 tidy_flags = $(if $(filter %.bpf.c,$<),$(BPF_FLAGS),$(if $(filter tests/programs/%,$<), \
 	-std=gnu11 -D_GNU_SOURCE $$(sed -n 's|^// build: ||p' $< | grep -oE -e '-m32|-D\S+'), \

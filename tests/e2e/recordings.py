@@ -23,6 +23,7 @@ WALL_START = 1_700_000_000 * SECOND
 _LOST, _CLOCK, _END, _SAMPLING, _SLICE, _CPU_TIME, _COST, _ORIGIN, _VALUES = 1, 2, *range(48, 55)
 _MODULE, _SYMBOL, _FRAME, _STACK, _STRING, _FRAME_SOURCE = 64, 65, 66, 67, 68, 70
 _HAS_STACKS, _HAS_TIMELINE, _WEIGHS_NS, _IS_NOT_TIME = 1, 0x10, 0x20, 0x40
+_OWNER, _HAS_OWNER = 72, 0x800
 _NONE = 0xffffffff
 _SYMBOL_SIZE = 0x1000
 
@@ -61,6 +62,7 @@ class Recording:
         self.now = START  # the start of the open slice
         self._is_slice_open = False
         self._modules, self._symbols, self._frames, self._strings = {}, {}, {}, {}
+        self._owners = {}
         is_clock = event in ("cpu-clock", "task-clock") or unit == NANOSECONDS
         self._period = SECOND // (frequency or 1000) if is_clock else 1
         flags = (_HAS_STACKS * stacks | _HAS_TIMELINE * timeline | _WEIGHS_NS * is_clock
@@ -75,13 +77,19 @@ class Recording:
         self.data += struct.pack("<HHIQII", kind, flags, 24 + len(body), time, pid, tid) + body
 
     def add(self, stack, count=1, weight=None, comm="app", pid=100, tid=None, cpu=0, time=None,
-            end=COMPLETE, state=RUNNING):
-        """The stack is outermost first, of names, Frames, or numbers that frame() gave."""
+            end=COMPLETE, state=RUNNING, owner=None):
+        """The stack is outermost first, of names, Frames, or numbers that frame() gave.
+
+        An owner is a process's name and its cgroup.
+        """
         frames = [each if isinstance(each, int) else self.frame(each) for each in reversed(stack)]
         weight = count * self._period if weight is None else weight
         body = struct.pack(f"<QQ16sIHH{len(frames)}I", count, weight, _bytes(comm), cpu, end,
                            len(frames), *frames)
-        self.record(_STACK, body, state << 8, time, pid, pid if tid is None else tid)
+        if owner:
+            body += struct.pack("<I", self._owner(owner))
+        self.record(_STACK, body, state << 8 | _HAS_OWNER * bool(owner), time, pid,
+                    pid if tid is None else tid)
         self._is_slice_open = True
         return self
 
@@ -134,6 +142,12 @@ class Recording:
         body = b"".join(struct.pack("<III", self._string(function), self._string(file), line)
                         for function, file, line in levels)
         self.record(_FRAME_SOURCE, struct.pack("<II", number, len(levels)) + body)
+
+    def _owner(self, owner):
+        if owner not in self._owners:
+            self._owners[owner] = len(self._owners)
+            self.record(_OWNER, struct.pack("<16s", _bytes(owner[0])) + _bytes(owner[1]) + b"\0")
+        return self._owners[owner]
 
     def _module(self, module):
         if module not in self._modules:
