@@ -70,6 +70,68 @@ These are as in *sonde-record*(1): *-c*, *--count*, *-g*, *--call-graph*,
 
 # HOST COUNTERS
 
+Each window holds the counters of the whole host, whatever the target. The network
+figures are those of the agent's own network namespace. *sonde report --counters*
+prints a table for each group, with a line for each window and an average. The
+headings are those of *sar*(1) and *iostat*(1) where they have the figure, and a kB
+is 1,024 bytes.
+
+*cpu*
+	Shares of all CPUs' time, and how many were online. *%user* includes guests,
+	and *%system* includes interrupts.
+
+*tasks*
+	Forks, context switches and interrupts. Threads that are running or runnable,
+	blocked on I/O, and in existence. The load averages.
+
+*memory*
+	Free, available and used memory, buffers, page cache, slab, dirty pages and
+	used swap. Used memory is the total less what is available, as in *free*(1).
+	The *sar* of sysstat 12.6 subtracts free memory, buffers, cache and slab instead.
+
+*paging*
+	kB read from and written to disks, faults, pages scanned by kswapd and by
+	direct reclaim, pages swapped in and out, and out-of-memory kills per hour.
+
+*disk*
+	For each disk: operations and kB per second, latency in milliseconds of reads,
+	of writes and of all operations, mean queue length, and the share of time that
+	it was busy. *tps* and *await* include discards. Partitions are left out.
+
+*network*
+	For each interface: packets, kB, errors and drops per second, in and out.
+
+*tcp*
+	Active, passive and failed opens, segments, retransmits, resets of established
+	connections, and how many are established.
+
+*pressure*
+	The share of time in which some (*%s*) or all (*%f*) busy tasks waited for a
+	CPU, for I/O or for memory.
+
+A rate covers its whole window. A level, such as the run queue or free memory, is
+read once at the window's end. Averages and merged windows weigh each value by its
+time, and leave out time that was not recorded.
+
+A figure that is not known is *-*, or *null* in JSON: pressure on a kernel without
+it, the latency of no operations, a counter that went backwards, or a device in the
+window in which it appeared, was renamed or was reset. What a device did in the
+window in which it vanished is lost. A disk's times that wrap at 32 bits are
+followed across the wrap.
+
+A device that was idle or absent in a window has no line, and counts as 0 in its
+average. A window names the 64 busiest disks and the 64 busiest interfaces, a
+merged one 1,024 of each, and the rest are summed as *(all others)*.
+
+With *--json*, each line is an object of type *counters*, or *counters_average*
+for the whole range. It has *group*, *device* for a disk or an interface, *start*
+and *end* in seconds since 1970, *elapsed_us* for the time recorded, and a field
+for each figure that names its unit, such as *user_percent* or *read_latency_ms*.
+
+The HTML page of a store plots CPU, run queue, memory, pressure, and the disk and
+the interface that moved the most bytes. The plots share the time axis of the
+samples, leave gaps empty, and give their means over the selected range.
+
 # THE STORE
 
 # PUSHING TO PYROSCOPE
@@ -170,6 +232,88 @@ carries on there, also with another URL. Without that file, it begins with the n
 window. A request whose answer was lost is sent again with the same times and ids.
 
 # OPERATIONS
+
+## Metrics
+
+*--metrics* _FILE_
+	Write the agent's own health here, at the start and after each window, for
+	node_exporter's textfile collector, which reads names that end in _.prom_.
+
+The file is written as _FILE_.tmp and renamed, so a reader never sees a part. Anyone
+may read it. It must be a regular file or not exist. If it cannot be written at the
+start, the agent exits with status 1. A later failure is logged, and sampling goes
+on. The file stays when the agent ends. Totals count from the agent's start, and
+each name begins with _sonde\__:
+
+*start_time_seconds*, *last_window_time_seconds*, *windows_total*
+	Alert on the age of the last window to find an agent that has died or whose
+	disk has stalled.
+
+*samples_total*, *complete_stacks_total*, by *track*
+	Samples, waits or calls, and those whose stack reached the thread's entry.
+
+*lost_total*, by *reason*
+	The reasons are those of *sonde report --json*. Their units differ, so do not
+	sum them.
+
+*cpu_seconds_total*, by *part*
+	*processes* is the agent and its children. *bpf* is the time that the CPU
+	sampler measured in itself, and the stack walks of *off-cpu*. It leaves out the
+	kernel's entry into a program, and the rest of *off-cpu* and *syscalls*.
+
+*memory_bytes*, by *part*; *open_descriptors*
+	*processes* is the resident memory of the agent and its sending process. *maps*
+	is its BPF maps. Pages of a map that the agent has mapped count in both.
+
+*store_bytes*, *store_windows*; *store_failures_total*, by *reason*
+	Windows that were *unwritten*, files that were *damaged*, and windows that were
+	*evicted* early from a full disk.
+
+*push_failures_total*; *push_windows_total*, by *outcome*
+	Requests that failed, and windows that were *sent*, *refused* or *expired*.
+
+## Under systemd
+
+```
+install build/sonde /usr/local/bin/
+install -m 644 tools/sonde-agent.service /etc/systemd/system/
+echo 'SONDE_OPTIONS=--retain 14d' >/etc/default/sonde-agent
+systemctl enable --now sonde-agent
+ln -s /run/sonde/sonde.prom /var/lib/prometheus/node-exporter/
+```
+
+*The unit has not been run under a real systemd.* It passes *systemd-analyze verify*,
+and the agent is tested with exactly its capabilities and against its list of
+syscalls. Its read-only mounts and its memory cap of 256 MiB are untried.
+
+The agent runs as root, with only these capabilities:
+
+*CAP_BPF*, *CAP_PERFMON*
+	To load the programs and open the perf events. Without either it cannot start.
+
+*CAP_SYS_PTRACE*
+	To look into another user's process through _/proc_: its mappings, its files and
+	its root.
+
+*CAP_DAC_READ_SEARCH*
+	To read programs and JIT maps that only their owner may read.
+
+*CAP_CHECKPOINT_RESTORE*
+	To open _/proc/PID/map_files_, the only way to a library that has been deleted
+	or upgraded since it was loaded.
+
+*CAP_SYSLOG*
+	To see the addresses in _/proc/kallsyms_, which name the kernel's functions.
+
+*Debian's kernels need one more step.* They set _kernel.perf_event_paranoid_ to 3,
+at which only CAP_SYS_ADMIN may open a perf event. Either set it to 2, which is the
+upstream default and lets every user profile their own processes, or run
+*systemctl edit sonde-agent* and add:
+
+```
+[Service]
+CapabilityBoundingSet=CAP_SYS_ADMIN
+```
 
 # FAULTS
 

@@ -170,7 +170,7 @@ view, filter and format works on it except *--format trace*, which needs the tim
 of each sample.
 
 *--store* _DIR_
-	The store. Any of the next three flags alone reads _/var/lib/sonde_.
+	The store. Any of the next four flags alone reads _/var/lib/sonde_.
 
 *--track* *cpu*|*off-cpu*|*syscalls*
 	Which of the things that the agent's *--collect* gathered to show. The default
@@ -178,6 +178,12 @@ of each sample.
 
 *--since* _TIME_, *--until* _TIME_
 	The range. The default is all that the store holds.
+
+*--counters*[=_GROUP_[,_GROUP_...]]
+	Print the history of the host's counters instead of a profile, as text or with
+	*--json*. The groups are *cpu*, *tasks*, *memory*, *paging*, *disk*, *network*,
+	*tcp* and *pressure*, and the default is all. The HTML page plots the counters
+	without this flag. *sonde-agent*(1) describes the figures.
 
 The agent sums its samples in windows, and merges old windows into longer ones.
 A window is read whole if its middle lies in the range, so adjacent ranges share

@@ -148,11 +148,13 @@ static void a_count_that_goes_back_is_left_out_of_the_average(void **state)
 static void disks_wrap_and_partitions_are_skipped(void **state)
 {
     put("sys/class/block/cciss!c0d0p1/partition", "1\n");
-    put("proc/diskstats", "8 0 sda 10 0 80 4294967290 0 0 0 0 0 100 4294967000 0 0 0 0\n"
-                          "8 1 cciss/c0d0p1 1 0 8 1 0 0 0 0 0 1 1\n7 0 loop0 5 0 5 5 0 0 0 0 0 5 5\n");
+    put("proc/diskstats",
+        "8 0 sda 10 0 80 4294967290 0 0 0 0 0 100 4294967000 0 0 0 0\n"
+        "8 1 cciss/c0d0p1 1 0 8 1 0 0 0 0 0 1 1\n7 0 loop0 5 0 5 5 0 0 0 0 0 5 5\n");
     begin();
-    put("proc/diskstats", "8 0 sda 110 0 2080 194 50 0 400 400 3 2600 19704 0 0 0 0\n"
-                          "8 1 cciss/c0d0p1 2 0 9 2 0 0 0 0 0 2 2\n7 0 loop0 5 0 5 5 0 0 0 0 0 5 5\n");
+    put("proc/diskstats",
+        "8 0 sda 110 0 2080 194 50 0 400 400 3 2600 19704 0 0 0 0\n"
+        "8 1 cciss/c0d0p1 2 0 9 2 0 0 0 0 0 2 2\n7 0 loop0 5 0 5 5 0 0 0 0 0 5 5\n");
 
     AUTO_SET set = end_window();
     assert_int_equal(set.rows.count, 2);
@@ -275,7 +277,8 @@ static void damaged_records_are_read_or_refused(void **state)
         counters_append(&records, &set);
 
         AUTO_FREE struct counters_record *record = alloc_copy(records.data, records.length);
-        record->rows[random_below(&random, records.length - sizeof(*record))] = random_bits(&random);
+        record->rows[random_below(&random, records.length - sizeof(*record))] =
+            random_bits(&random);
 
         int error = counters_decode(&record->header, &decoded);
         assert_true(error == 0 || error == -EBADMSG);
@@ -289,8 +292,9 @@ static void random_text_in_procfs_is_survived(void **state)
     static const char *const files[] = {"proc/stat",     "proc/loadavg",   "proc/net/dev",
                                         "proc/net/snmp", "proc/diskstats", "proc/pressure/cpu"};
     static const char *const words[] = {
-        "cpu ", "Tcp: ", "InSegs ", "\n", "1 ", "1 ", "1 ", "7.5 ", "some ", "total=", "/", ":", "-1 ",
-        "18446744073709551615 ", "procs_running "};
+        "cpu ",          "Tcp: ", "InSegs ", "\n", "1 ", "1 ",  "1 ",
+        "7.5 ",          "some ", "total=",  "/",  ":",  "-1 ", "18446744073709551615 ",
+        "procs_running "};
     struct generator random = {{9}};
 
     begin();

@@ -5,6 +5,7 @@
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "cmd/commands.h"
+#include "cmd/counters_input.h"
 #include "cmd/options.h"
 #include "cmd/profile_input.h"
 #include "cmd/table_options.h"
@@ -23,12 +24,14 @@ enum {
     OPTION_FORMAT,
     OPTION_JSON,
     OPTION_PERCENTAGE,
+    OPTION_COUNTERS,
     OPTION_SOURCE_DIR,
 };
 
 struct report_options {
     struct profile_input input;
     struct table_options table;
+    struct counter_layout counters; /* without groups unless --counters was given */
     struct output output;
     const struct profile_format *format;
     bool tui;
@@ -43,6 +46,9 @@ static const struct argp_option flags[] = {
     {"json", OPTION_JSON, .doc = "Print the table as one JSON object on each line"},
     {"stdio", OPTION_STDIO, .doc = "Print the table, also on a terminal"},
     {"tui", OPTION_TUI, .doc = "Open the browser, which is the default on a terminal"},
+    {"counters", OPTION_COUNTERS, "GROUPS", OPTION_ARG_OPTIONAL,
+     .doc = "Print a store's host counters, or only those of: cpu, tasks, memory, paging, disk, "
+            "network, tcp and pressure"},
     {"percentage", OPTION_PERCENTAGE, "OF",
      .doc = "Take shares of all samples (absolute, the default) or of those kept (relative)"},
     {"source-dir", OPTION_SOURCE_DIR, "DIR",
@@ -109,6 +115,27 @@ static bool is_table(const struct profile_format *format)
     return format->write == profile_write_table || format->write == profile_write_json;
 }
 
+/* The page always plots them, so there --counters adds nothing. */
+static error_t settle_counters(struct report_options *options)
+{
+    const struct profile_input *input = &options->input;
+
+    if (options->format->write == profile_write_html) {
+        options->counters.groups = 0;
+        return 0;
+    }
+    if (!is_table(options->format))
+        return options_reject("--counters has no %s format; use text, json or html",
+                              options->format->name);
+    if (input->filter.description.length || input->store.track != TRACK_CPU ||
+        options->table.table_flag)
+        return options_reject("--counters shows the whole host, so filters, --track and the "
+                              "table's flags do not apply; choose with --since, --until and "
+                              "--counters=GROUPS");
+    options->counters.is_json = options->format->write == profile_write_json;
+    return 0;
+}
+
 /* The child parsers have ended by now. */
 static error_t settle(struct report_options *options)
 {
@@ -138,7 +165,7 @@ static error_t settle(struct report_options *options)
     options->input.filter.is_relative |= !is_table(options->format);
     options->input.filter.tests_every_frame =
         is_table(options->format) && options->table.layout.children;
-    return 0;
+    return options->counters.groups ? settle_counters(options) : 0;
 }
 
 static error_t parse_flag(int key, char *value, struct argp_state *state)
@@ -170,6 +197,10 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
     case OPTION_TUI:
         options->tui = true;
         return 0;
+    case OPTION_COUNTERS:
+        options->printing_flag = "--counters";
+        store_input_require(&options->input.store, "--counters");
+        return counters_choose(value, &options->counters);
     case OPTION_PERCENTAGE:
         error = options_choice("--percentage", value, &percentages, &choice);
         options->input.filter.is_relative = choice;
@@ -203,6 +234,8 @@ static int load(struct profile *profile, const struct report_options *options)
     error = error ?: table_options_check(&options->table, profile);
     if (!error && options->format->check)
         error = options->format->check(profile);
+    if (!error && options->format->write == profile_write_html)
+        error = counters_load_beside(&options->input.store, profile);
     if (!error && options->table.by_line)
         profile_split_by_line(profile);
     return error;
@@ -265,6 +298,8 @@ static int browse(const struct report_options *options)
 
 static int report(struct report_options *options)
 {
+    if (options->counters.groups)
+        return counters_print(&options->input.store, &options->counters, &options->output);
     if (options->format->write == profile_write_trace &&
         recording_holds(profile_input_path(&options->input), RECORDING_SYSCALLS))
         return convert_syscalls(options);
