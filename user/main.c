@@ -25,6 +25,7 @@ static const struct command {
     {"annotate", cmd_annotate, "Show samples beside source lines and instructions"},
     {"diff", cmd_diff, "Compare two profiles, and fail on a regression"},
     {"top", cmd_top, "Watch where the CPU time goes, as it happens"},
+    {"agent", cmd_agent, "Profile without end, into a store or a Pyroscope server"},
     {"doctor", cmd_doctor, "List what this machine supports, and the remedy for what it lacks"},
 };
 

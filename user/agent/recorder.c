@@ -1,0 +1,145 @@
+#include "agent/recorder.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/timerfd.h>
+
+#include "agent/loss_log.h"
+#include "agent/window_clock.h"
+#include "agent/window_writer.h"
+#include "base/clock.h"
+#include "base/log.h"
+
+struct recorder {
+    struct record_sink sink;
+    const struct recorder_settings *settings;
+    struct collector *collector;
+    struct window_clock clock;
+    int timer; /* wakes the run when a window is due */
+    struct loss_log losses;
+    struct window_writer writer;
+
+    /* While the writer runs, only its thread uses these. */
+    struct store *store;
+};
+
+static struct recorder *recorder_of(struct record_sink *sink)
+{
+    return CONTAINER_OF(sink, struct recorder, sink);
+}
+
+/* On the writer's thread, where all that touches a disk belongs. */
+static int write_window(struct window_writer *writer, const struct window *window)
+{
+    struct recorder *recorder = CONTAINER_OF(writer, struct recorder, writer);
+    int error = store_append(recorder->store, window);
+
+    return error;
+}
+
+static void set_timer(const struct recorder *recorder)
+{
+    uint64_t due = recorder->clock.due;
+    struct itimerspec when = {.it_value = {due / NS_PER_SECOND, due % NS_PER_SECOND}};
+
+    timerfd_settime(recorder->timer, TFD_TIMER_ABSTIME, &when, NULL);
+}
+
+static void report_step(int64_t step)
+{
+    log_warning("the clock has stepped %s by %.3f s; windows follow the new time, so %s",
+                step < 0 ? "back" : "forward", (double)llabs(step) / NS_PER_SECOND,
+                step < 0 ? "the store has some times twice" : "the store has a gap");
+}
+
+static int cut_window(struct recorder *recorder, struct window *window)
+{
+    int64_t step = window_clock_cut(&recorder->clock, clock_reading_now(), window);
+    int error = collector_end_window(recorder->collector, window);
+
+    if (error)
+        return error;
+    if (step)
+        report_step(step);
+    window_writer_add(&recorder->writer, window);
+    return 0;
+}
+
+static int start(struct record_sink *sink)
+{
+    struct recorder *recorder = recorder_of(sink);
+
+    window_clock_start(&recorder->clock, recorder->settings->interval_ns, clock_reading_now());
+    set_timer(recorder);
+    return window_writer_start(&recorder->writer);
+}
+
+static int accept_record(struct record_sink *sink, const struct record_header *record)
+{
+    if (record->kind == RECORD_LOST)
+        loss_log_add(&recorder_of(sink)->losses, (const void *)record);
+    return 0;
+}
+
+static int flush(struct record_sink *sink)
+{
+    struct recorder *recorder = recorder_of(sink);
+    CLEANUP(window_free) struct window window = {};
+
+    if (clock_now_ns() < recorder->clock.due)
+        return 0;
+
+    int error = cut_window(recorder, &window);
+    loss_log_end_window(&recorder->losses);
+    set_timer(recorder);
+    return error;
+}
+
+/* The run itself reports the losses in all. */
+static int finish(struct record_sink *sink)
+{
+    struct recorder *recorder = recorder_of(sink);
+    CLEANUP(window_free) struct window window = {};
+    int error = cut_window(recorder, &window);
+
+    /* A second signal may end this wait. */
+    window_writer_stop(&recorder->writer);
+    return error;
+}
+
+static int observe(struct recorder *recorder, struct run *run)
+{
+    AUTO_CLOSE int timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+
+    if (timer < 0) {
+        log_with_error(errno, "cannot make a timer: %m; raise `ulimit -n`");
+        return EXIT_FAILURE;
+    }
+    run->input_fd = recorder->timer = timer;
+    recorder->collector = collector_new(&recorder->settings->collect);
+
+    int status =
+        run_observe(run, collector_probe(recorder->collector, &run->target), &recorder->sink);
+    uint64_t untold = window_writer_stop(&recorder->writer);
+
+    collector_free(recorder->collector);
+    if (!untold)
+        return status;
+    log_notice("the last %" PRIu64 " of the windows did not reach %s; check its disk", untold,
+               recorder->settings->store.path);
+    return status ?: EXIT_FAILURE;
+}
+
+int recorder_run(const struct recorder_settings *settings, struct run *run)
+{
+    struct recorder recorder = {
+        .sink = {.start = start, .accept = accept_record, .flush = flush, .finish = finish},
+        .settings = settings,
+        .writer.write = write_window,
+    };
+    int error = store_open(&recorder.store, &settings->store);
+    int status = error ? EXIT_FAILURE : observe(&recorder, run);
+
+    store_close(recorder.store);
+    return status;
+}

@@ -1,0 +1,185 @@
+#include <ctype.h>
+#include <errno.h>
+
+#include "agent/recorder.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "cmd/commands.h"
+#include "cmd/options.h"
+#include "cmd/sampling_options.h"
+#include "probe/loader.h"
+
+/* Not a round number, so that sampling does not fall in step with the target's timers. */
+#define DEFAULT_FREQUENCY 19
+#define DEFAULT_INTERVAL_NS (10 * NS_PER_SECOND)
+#define MIN_INTERVAL_NS (10 * NS_PER_MS)
+#define MAX_INTERVAL_NS (3600 * NS_PER_SECOND)
+#define DEFAULT_RETAIN_NS (7 * 86400 * NS_PER_SECOND)
+#define DEFAULT_MAX_SIZE (1ULL << 30)
+#define MIN_MAX_SIZE (64 * 1024)
+
+enum {
+    OPTION_STORE = 0x100,
+    OPTION_INTERVAL,
+    OPTION_COLLECT,
+    OPTION_RETAIN,
+    OPTION_MAX_SIZE,
+};
+
+struct agent_options {
+    struct sampling_options sampling;
+    struct recorder_settings recorder;
+};
+
+/* -F and -e hide the child parser's, whose defaults differ. */
+static const struct argp_option flags[] = {
+    {"store", OPTION_STORE, "DIR", .doc = "Where the windows go (default " STORE_DEFAULT_PATH ")"},
+    {"interval", OPTION_INTERVAL, "TIME", .doc = "The length of a window (default 10s)"},
+    {"freq", 'F', "HZ", .doc = "Samples per second of CPU time (default 19)"},
+    {"event", 'e', "EVENT", .doc = "What to sample on, as with record (default cpu-clock)"},
+    {"collect", OPTION_COLLECT, "WHAT,...", .doc = "Any of cpu (default), off-cpu and syscalls"},
+    {"retain", OPTION_RETAIN, "TIME", .doc = "Remove windows older than this (default 7d)"},
+    {"max-size", OPTION_MAX_SIZE, "SIZE",
+     .doc = "Remove the oldest windows to keep the store within this (default 1G)"},
+    {},
+};
+
+static error_t set_interval(uint64_t *ns, const char *text)
+{
+    error_t error = options_duration("--interval", text, ns);
+
+    if (!error && (*ns < MIN_INTERVAL_NS || *ns > MAX_INTERVAL_NS))
+        return options_reject("--interval: '%s' is out of range; give from 10ms to 1h", text);
+    return error;
+}
+
+static error_t add_tracks(unsigned *tracks, const char *list)
+{
+    static const struct constant names[] = {
+        {TRACK_CPU, "cpu"}, {TRACK_OFF_CPU, "off-cpu"}, {TRACK_SYSCALLS, "syscalls"}, {}};
+    AUTO_FREE char *copy = alloc_string(list);
+
+    for (char *rest = copy, *word; (word = strsep(&rest, ","));) {
+        unsigned track;
+        error_t error = options_choice("--collect", word + strspn(word, " "),
+                                       &(struct constants){.entries = names}, &track);
+
+        if (error)
+            return error;
+        *tracks |= TRACK_BIT(track);
+    }
+    return 0;
+}
+
+/* Bytes, or K, M, G or T of them in powers of 1024, with or without B or iB. */
+static error_t set_max_size(uint64_t *bytes, const char *text)
+{
+    static const char prefixes[] = "KMGT";
+    char *unit;
+    double size = strtod(text, &unit);
+    bool is_decimal = unit == text + strspn(text, "0123456789.");
+
+    unit += strspn(unit, " ");
+
+    const char *prefix = *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
+    if (prefix) {
+        size *= (double)(1ULL << 10 * (prefix - prefixes + 1));
+        unit += strcasecmp(unit + 1, "iB") == 0 ? 2 : 1;
+    }
+    if (!is_decimal || (*unit && strcasecmp(unit, "B") != 0) || size < MIN_MAX_SIZE ||
+        size >= 0x1p62)
+        return options_reject("--max-size: '%s' is not a size of 64K or more; give one such as "
+                              "500M or 1.5G",
+                              text);
+    *bytes = (uint64_t)size;
+    return 0;
+}
+
+static error_t fill_in_defaults(struct agent_options *options)
+{
+    struct sample_settings *sampling = &options->sampling.settings;
+    struct target *target = &options->sampling.run.target;
+    unsigned *tracks = &options->recorder.collect.tracks;
+
+    if (target->kind == TARGET_NAMED && !target->pids.count && !target->tids.count &&
+        !target->command)
+        target->kind = TARGET_ALL;
+    /* The clock leaves the PMU to others, and its samples are time on every machine. */
+    if (!*sampling->event.name)
+        sampling->event = perf_event_cpu_clock();
+    if (!sampling->frequency && !sampling->period &&
+        (event_is_clock(&sampling->event) || event_needs_pmu(&sampling->event)))
+        sampling->frequency = DEFAULT_FREQUENCY;
+    *tracks = *tracks ?: TRACK_BIT(TRACK_CPU);
+    if (*tracks != TRACK_BIT(TRACK_CPU) && (target->tids.count || CPU_COUNT(&sampling->cpus)))
+        return options_reject("-t and -C do not go with --collect off-cpu or syscalls, which take "
+                              "whole processes; give them with -p");
+    if (options->recorder.store.retain_ns < options->recorder.interval_ns)
+        return options_reject("--retain is shorter than --interval, so no window would stay; "
+                              "raise it");
+    return 0;
+}
+
+static error_t parse_flag(int key, char *value, struct argp_state *state)
+{
+    struct agent_options *options = state->input;
+    struct recorder_settings *recorder = &options->recorder;
+
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &options->sampling;
+        return 0;
+    case OPTION_STORE:
+        recorder->store.path = value;
+        return *value ? 0 : options_reject("--store: the name is empty; give a directory");
+    case OPTION_INTERVAL:
+        return set_interval(&recorder->interval_ns, value);
+    case 'F':
+    case 'e':
+        return sampling_options.parser(key, value,
+                                       &(struct argp_state){.input = &options->sampling});
+    case OPTION_COLLECT:
+        return add_tracks(&recorder->collect.tracks, value);
+    case OPTION_RETAIN:
+        return options_duration("--retain", value, &recorder->store.retain_ns);
+    case OPTION_MAX_SIZE:
+        return set_max_size(&recorder->store.max_size, value);
+    case ARGP_KEY_NO_ARGS: /* after the last flag, and before the target is checked */
+        return fill_in_defaults(options);
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp parser = {
+    flags,
+    parse_flag,
+    "\n-p PID[,PID...]\n[--] COMMAND [ARG...]",
+    "Profile the whole machine, or a target, without end, into a store for `sonde report --store`.",
+    (const struct argp_child[]){{&sampling_options}, {}},
+};
+
+static int run_agent(struct agent_options *options)
+{
+    /* Before the store is touched, whose refusal would name the wrong cause. */
+    if (!loader_is_privileged()) {
+        log_notice("cannot profile: no privilege to load BPF programs; run as root (sudo)");
+        return EXIT_FAILURE;
+    }
+    if (sampling_options_prepare(&options->sampling))
+        return EXIT_FAILURE;
+    options->recorder.collect.sampling = options->sampling.settings;
+    return recorder_run(&options->recorder, &options->sampling.run);
+}
+
+int cmd_agent(int argc, char **argv)
+{
+    struct agent_options options = {
+        .recorder.interval_ns = DEFAULT_INTERVAL_NS,
+        .recorder.store = {STORE_DEFAULT_PATH, DEFAULT_RETAIN_NS, DEFAULT_MAX_SIZE},
+    };
+    int status = options_parse(&parser, argc, argv, &options) ?: run_agent(&options);
+
+    run_free(&options.sampling.run);
+    return status;
+}
