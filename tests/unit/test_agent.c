@@ -45,7 +45,7 @@ static int write_slowly(struct window_writer *writer, const struct window *windo
 
 static void start_disk(struct disk *disk, unsigned failures)
 {
-    *disk = (struct disk){.writer.write = write_slowly, .failures = failures};
+    *disk = (struct disk){.writer = WINDOW_WRITER(write_slowly), .failures = failures};
     sem_init(&disk->entered, 0, 0);
     sem_init(&disk->allowed, 0, 0);
     assert_int_equal(window_writer_start(&disk->writer), 0);

@@ -4,11 +4,14 @@
 #include <inttypes.h>
 #include <sys/timerfd.h>
 
+#include "agent/health.h"
 #include "agent/loss_log.h"
 #include "agent/window_clock.h"
 #include "agent/window_writer.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "profile/counter_records.h"
+#include "sonde/profile_record.h"
 
 struct recorder {
     struct record_sink sink;
@@ -17,15 +20,27 @@ struct recorder {
     struct window_clock clock;
     int timer; /* wakes the run when a window is due */
     struct loss_log losses;
+    struct host_reading host; /* as the open window began */
     struct window_writer writer;
 
-    /* While the writer runs, only its thread uses these. */
+    /* While the writer runs, only its thread uses these, but for the health's atomic counts. */
     struct store *store;
+    struct pusher pusher;
+    struct health health;
 };
 
 static struct recorder *recorder_of(struct record_sink *sink)
 {
     return CONTAINER_OF(sink, struct recorder, sink);
+}
+
+static void update_health(struct recorder *recorder)
+{
+    struct health *health = &recorder->health;
+
+    health->store = store_stats(recorder->store);
+    health->push = pusher_counts(&recorder->pusher);
+    health->lost[LOSS_WINDOWS] = health->store.unwritten + window_writer_dropped(&recorder->writer);
 }
 
 /* On the writer's thread, where all that touches a disk belongs. */
@@ -34,6 +49,10 @@ static int write_window(struct window_writer *writer, const struct window *windo
     struct recorder *recorder = CONTAINER_OF(writer, struct recorder, writer);
     int error = store_append(recorder->store, window);
 
+    if (!error)
+        pusher_wake(&recorder->pusher);
+    update_health(recorder);
+    health_end_window(&recorder->health, window);
     return error;
 }
 
@@ -55,8 +74,11 @@ static void report_step(int64_t step)
 static int cut_window(struct recorder *recorder, struct window *window)
 {
     int64_t step = window_clock_cut(&recorder->clock, clock_reading_now(), window);
-    int error = collector_end_window(recorder->collector, window);
 
+    counters_end_window(&recorder->host, window->start, window->end,
+                        &window->tracks[TRACK_COUNTERS]);
+
+    int error = collector_end_window(recorder->collector, window);
     if (error)
         return error;
     if (step)
@@ -69,6 +91,7 @@ static int start(struct record_sink *sink)
 {
     struct recorder *recorder = recorder_of(sink);
 
+    host_counters_read(&recorder->host, "");
     window_clock_start(&recorder->clock, recorder->settings->interval_ns, clock_reading_now());
     set_timer(recorder);
     return window_writer_start(&recorder->writer);
@@ -76,8 +99,13 @@ static int start(struct record_sink *sink)
 
 static int accept_record(struct record_sink *sink, const struct record_header *record)
 {
+    struct recorder *recorder = recorder_of(sink);
+
+    if (record->kind == RECORD_COST)
+        recorder->health.bpf_ns += ((const struct cost_record *)record)->bpf_ns;
     if (record->kind == RECORD_LOST)
-        loss_log_add(&recorder_of(sink)->losses, (const void *)record);
+        loss_log_add(&recorder->losses, (const void *)record);
+    health_count(&recorder->health, record);
     return 0;
 }
 
@@ -130,16 +158,31 @@ static int observe(struct recorder *recorder, struct run *run)
     return status ?: EXIT_FAILURE;
 }
 
+static int open_outputs(struct recorder *recorder)
+{
+    const struct recorder_settings *settings = recorder->settings;
+    int error = store_open(&recorder->store, &settings->store);
+
+    error = error
+                ?: pusher_start(&recorder->pusher, &settings->push, settings->store.path,
+                                store_stats(recorder->store).last_sequence);
+    if (error)
+        return error;
+    update_health(recorder);
+    return health_start(&recorder->health, settings->metrics_path);
+}
+
 int recorder_run(const struct recorder_settings *settings, struct run *run)
 {
     struct recorder recorder = {
         .sink = {.start = start, .accept = accept_record, .flush = flush, .finish = finish},
         .settings = settings,
-        .writer.write = write_window,
+        .writer = WINDOW_WRITER(write_window),
     };
-    int error = store_open(&recorder.store, &settings->store);
-    int status = error ? EXIT_FAILURE : observe(&recorder, run);
+    int status = open_outputs(&recorder) ? EXIT_FAILURE : observe(&recorder, run);
 
+    pusher_free(&recorder.pusher);
+    host_reading_free(&recorder.host);
     store_close(recorder.store);
     return status;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/collect.h"
+#include "agent/push.h"
 #include "agent/store.h"
 #include "run/run.h"
 
@@ -9,6 +10,8 @@ struct recorder_settings {
     uint64_t interval_ns;
     struct collect_settings collect;
     struct store_options store;
+    struct push_settings push;
+    const char *metrics_path; /* or NULL */
 };
 
 /* Runs until the run ends, and returns what run_observe() does. Logs. */

@@ -63,8 +63,6 @@ int window_writer_start(struct window_writer *writer)
 {
     sigset_t all, original;
 
-    pthread_mutex_init(&writer->lock, NULL);
-    pthread_cond_init(&writer->changed, NULL);
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &original);
 

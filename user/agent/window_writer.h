@@ -30,7 +30,12 @@ struct window_writer {
     bool is_running, is_ending, is_behind;
 };
 
-/* Set `write` in a zeroed writer first. Logs. */
+#define WINDOW_WRITER(function)                                                                    \
+    {                                                                                              \
+        function, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER           \
+    }
+
+/* Logs. */
 int window_writer_start(struct window_writer *writer);
 /* Takes the window's contents, and never waits for the disk. Logs the first of a run of drops. */
 void window_writer_add(struct window_writer *writer, struct window *window);

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "cmd/commands.h"
 #include "cmd/options.h"
+#include "cmd/push_options.h"
 #include "cmd/sampling_options.h"
 #include "probe/loader.h"
 
@@ -24,6 +25,7 @@ enum {
     OPTION_COLLECT,
     OPTION_RETAIN,
     OPTION_MAX_SIZE,
+    OPTION_METRICS,
 };
 
 struct agent_options {
@@ -41,6 +43,8 @@ static const struct argp_option flags[] = {
     {"retain", OPTION_RETAIN, "TIME", .doc = "Remove windows older than this (default 7d)"},
     {"max-size", OPTION_MAX_SIZE, "SIZE",
      .doc = "Remove the oldest windows to keep the store within this (default 1G)"},
+    {"metrics", OPTION_METRICS, "FILE",
+     .doc = "Keep the agent's health here, for node_exporter's textfile collector"},
     {},
 };
 
@@ -128,6 +132,7 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &options->sampling;
+        state->child_inputs[1] = &recorder->push;
         return 0;
     case OPTION_STORE:
         recorder->store.path = value;
@@ -144,6 +149,9 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
         return options_duration("--retain", value, &recorder->store.retain_ns);
     case OPTION_MAX_SIZE:
         return set_max_size(&recorder->store.max_size, value);
+    case OPTION_METRICS:
+        recorder->metrics_path = value;
+        return *value ? 0 : options_reject("--metrics: the name is empty; give a file");
     case ARGP_KEY_NO_ARGS: /* after the last flag, and before the target is checked */
         return fill_in_defaults(options);
     default:
@@ -156,7 +164,7 @@ static const struct argp parser = {
     parse_flag,
     "\n-p PID[,PID...]\n[--] COMMAND [ARG...]",
     "Profile the whole machine, or a target, without end, into a store for `sonde report --store`.",
-    (const struct argp_child[]){{&sampling_options}, {}},
+    (const struct argp_child[]){{&sampling_options}, {&push_parser}, {}},
 };
 
 static int run_agent(struct agent_options *options)
@@ -180,6 +188,7 @@ int cmd_agent(int argc, char **argv)
     };
     int status = options_parse(&parser, argc, argv, &options) ?: run_agent(&options);
 
+    push_settings_free(&options.recorder.push);
     run_free(&options.sampling.run);
     return status;
 }
