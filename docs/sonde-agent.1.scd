@@ -56,6 +56,13 @@ starts.
 	Remove the oldest windows to keep the store within this. K, M, G and T are
 	powers of 1024. The default is 1G, and the least is 64K.
 
+*--max-memory* _SIZE_
+	The memory that the agent shares out among its buffers, tables and jobs. A
+	binary that does not fit loses names, lines or frames, with a warning.
+
+*--metrics* _FILE_
+	Keep the agent's health in this file, for node_exporter's textfile collector.
+
 *--max-overhead* _PERCENT_
 	If the probes slow the target by more, the agent says so, detaches, stores
 	the open window and exits with status 0, so that a service manager that

@@ -40,6 +40,7 @@ static void update_health(struct recorder *recorder)
 
     health->store = store_stats(recorder->store);
     health->push = pusher_counts(&recorder->pusher);
+    health->push_pid = recorder->pusher.pid;
     health->lost[LOSS_WINDOWS] = health->store.unwritten + window_writer_dropped(&recorder->writer);
 }
 

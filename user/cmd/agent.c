@@ -8,6 +8,7 @@
 #include "cmd/options.h"
 #include "cmd/push_options.h"
 #include "cmd/sampling_options.h"
+#include "os/memory_budget.h"
 #include "probe/loader.h"
 
 /* Not a round number, so that sampling does not fall in step with the target's timers. */
@@ -17,7 +18,7 @@
 #define MAX_INTERVAL_NS (3600 * NS_PER_SECOND)
 #define DEFAULT_RETAIN_NS (7 * 86400 * NS_PER_SECOND)
 #define DEFAULT_MAX_SIZE (1ULL << 30)
-#define MIN_MAX_SIZE (64 * 1024)
+#define MIN_SIZE (64 * 1024)
 
 enum {
     OPTION_STORE = 0x100,
@@ -25,12 +26,14 @@ enum {
     OPTION_COLLECT,
     OPTION_RETAIN,
     OPTION_MAX_SIZE,
+    OPTION_MAX_MEMORY,
     OPTION_METRICS,
 };
 
 struct agent_options {
     struct sampling_options sampling;
     struct recorder_settings recorder;
+    uint64_t max_memory; /* or 0 */
 };
 
 /* -F and -e hide the child parser's, whose defaults differ. */
@@ -43,6 +46,8 @@ static const struct argp_option flags[] = {
     {"retain", OPTION_RETAIN, "TIME", .doc = "Remove windows older than this (default 7d)"},
     {"max-size", OPTION_MAX_SIZE, "SIZE",
      .doc = "Remove the oldest windows to keep the store within this (default 1G)"},
+    {"max-memory", OPTION_MAX_MEMORY, "SIZE",
+     .doc = "Give up names and lines rather than use more memory than this"},
     {"metrics", OPTION_METRICS, "FILE",
      .doc = "Keep the agent's health here, for node_exporter's textfile collector"},
     {},
@@ -76,7 +81,7 @@ static error_t add_tracks(unsigned *tracks, const char *list)
 }
 
 /* Bytes, or K, M, G or T of them in powers of 1024, with or without B or iB. */
-static error_t set_max_size(uint64_t *bytes, const char *text)
+static error_t set_size(const char *flag, const char *text, uint64_t *bytes)
 {
     static const char prefixes[] = "KMGT";
     char *unit;
@@ -90,11 +95,10 @@ static error_t set_max_size(uint64_t *bytes, const char *text)
         size *= (double)(1ULL << 10 * (prefix - prefixes + 1));
         unit += strcasecmp(unit + 1, "iB") == 0 ? 2 : 1;
     }
-    if (!is_decimal || (*unit && strcasecmp(unit, "B") != 0) || size < MIN_MAX_SIZE ||
-        size >= 0x1p62)
-        return options_reject("--max-size: '%s' is not a size of 64K or more; give one such as "
+    if (!is_decimal || (*unit && strcasecmp(unit, "B") != 0) || size < MIN_SIZE || size >= 0x1p62)
+        return options_reject("%s: '%s' is not a size of 64K or more; give one such as "
                               "500M or 1.5G",
-                              text);
+                              flag, text);
     *bytes = (uint64_t)size;
     return 0;
 }
@@ -148,7 +152,9 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
     case OPTION_RETAIN:
         return options_duration("--retain", value, &recorder->store.retain_ns);
     case OPTION_MAX_SIZE:
-        return set_max_size(&recorder->store.max_size, value);
+        return set_size("--max-size", value, &recorder->store.max_size);
+    case OPTION_MAX_MEMORY:
+        return set_size("--max-memory", value, &options->max_memory);
     case OPTION_METRICS:
         recorder->metrics_path = value;
         return *value ? 0 : options_reject("--metrics: the name is empty; give a file");
@@ -167,6 +173,15 @@ static const struct argp parser = {
     (const struct argp_child[]){{&sampling_options}, {&push_parser}, {}},
 };
 
+static int set_budget(const struct agent_options *options)
+{
+    unsigned with_stacks = options->recorder.collect.tracks & ~TRACK_BIT(TRACK_SYSCALLS);
+    /* The rate of an event that is sampled by its count may be anything. */
+    uint64_t rate = options->sampling.settings.frequency ?: UINT32_MAX;
+
+    return memory_budget_set(options->max_memory, rate, __builtin_popcount(with_stacks));
+}
+
 static int run_agent(struct agent_options *options)
 {
     /* Before the store is touched, whose refusal would name the wrong cause. */
@@ -174,7 +189,7 @@ static int run_agent(struct agent_options *options)
         log_notice("cannot profile: no privilege to load BPF programs; run as root (sudo)");
         return EXIT_FAILURE;
     }
-    if (sampling_options_prepare(&options->sampling))
+    if (sampling_options_prepare(&options->sampling) || set_budget(options))
         return EXIT_FAILURE;
     options->recorder.collect.sampling = options->sampling.settings;
     return recorder_run(&options->recorder, &options->sampling.run);
