@@ -110,13 +110,13 @@ def test_it_keeps_its_store_to_itself_and_holds_no_socket(caller):
 
 @contextlib.contextmanager
 def small_disk():
-    """A tmpfs in a mount namespace of its own."""
+    """A tmpfs in a mount namespace of its own: a way to it, and a prefix for commands there."""
     Path("disk").mkdir()
     with started("unshare", "--mount", "sh", "-c",
                  "mount -t tmpfs -o size=512k none disk && echo && exec sleep 1000",
                  stdout=PIPE) as holder:
         assert holder.stdout.readline()
-        yield Path(f"/proc/{holder.pid}/cwd/disk")
+        yield Path(f"/proc/{holder.pid}/cwd/disk"), ("nsenter", "-t", holder.pid, "--mount", "--wd")
 
 
 def fill(disk):
@@ -126,9 +126,10 @@ def fill(disk):
 
 
 def test_a_full_disk_is_reported_once_and_its_windows_are_counted(caller):
-    with small_disk() as disk:
+    with small_disk() as (disk, there):
         store = disk / STORE
-        with agent(*EACH_CALL, "-p", caller.pid, store=store, interval="20ms") as running:
+        with agent(*EACH_CALL, "-p", caller.pid, store=f"disk/{STORE}", interval="20ms",
+                   prefix=there) as running:
             # The store makes room by removing its old windows, for as long as it has some.
             running.wait_until(lambda: fill(disk) or "No space" in running.messages)
             tell(caller, 500)
