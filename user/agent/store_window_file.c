@@ -8,7 +8,7 @@
 #include "base/cleanup.h"
 #include "base/log.h"
 
-#define COMPRESSION_LEVEL 1
+#define COMPRESSION_LEVEL 3
 
 _Static_assert(sizeof(struct store_window_header) == 208, "the layout is fixed");
 
