@@ -2,8 +2,6 @@
  */
 #include "lib/sampler.h"
 
-#include "lib/owner.h"
-
 /* What the kernel sets an event's interrupts to when it stops it until the next tick. */
 #define THROTTLED (~0ULL)
 #define THREAD_SLOTS 4096
@@ -55,7 +53,6 @@ static __always_inline void sample(struct bpf_perf_event_data *context, struct t
                                    struct walk *walk)
 {
     walk->stack.samples.weight = context->sample_period;
-    owner_take(&walk->stack.owner, task);
     if ((!arch_in_user_mode(&context->regs) && !add_kernel_frames(context, walk)) ||
         walk_user_stack(walk, task))
         stack_table_add(walk);

@@ -6,6 +6,7 @@
 #define KERNEL_STACK_BYTES (MAX_KERNEL_FRAMES * sizeof(__u64))
 
 #include "lib/license.h"
+#include "lib/owner.h"
 #include "lib/pid.h"
 #include "lib/stack_table.h"
 #include "sonde/sample_filter.h"
@@ -36,7 +37,10 @@ static __always_inline bool identify(struct walk *walk, struct task_struct *task
     header->pid = task->pid == task->tgid
                       ? header->tid
                       : tid_in_namespace(address_of(task->group_leader), filter.pid_namespace);
-    return header->pid && header->pid != filter.own_pid && !is_own_job(task);
+    if (!header->pid || header->pid == filter.own_pid || is_own_job(task))
+        return false;
+    owner_take(&walk->stack.owner, task);
+    return true;
 }
 
 /* Marks the frames so far as the kernel's, and as all there is unless a walk goes on. */

@@ -123,11 +123,12 @@ static int attach(struct probe *probe, const struct target *target)
     return error;
 }
 
+/* Backwards, so that the stacks of sleepers come before their time in the shared ring. */
 static int poll_members(struct collector *collector)
 {
     int error = 0;
 
-    for (int track = 0; !error && track < MEMBER_COUNT; track++) {
+    for (int track = MEMBER_COUNT - 1; !error && track >= 0; track--) {
         struct member *member = &collector->members[track];
 
         if (member->probe)

@@ -128,13 +128,26 @@ static int explain_iterator(int error)
     return error ? log_error(error, "cannot list the target's threads: %m; run `sonde doctor`") : 0;
 }
 
-static int take_parked_stacks(struct off_cpu *off_cpu)
+/* Before stacks that did not come through the ring. */
+static int send_mappings(struct off_cpu *off_cpu, struct record_sink *sink)
+{
+    struct mapping_watch *mappings = &off_cpu->source->mappings;
+    struct record_sink *watched = unwinder_before(off_cpu->source->unwinder, sink);
+
+    return mapping_watch_drain(mappings, watched)
+               ?: mapping_watch_send_newcomers(mappings, watched);
+}
+
+/* Without a sink they are kept for the next drain, each with a copy of its memory. */
+static int take_parked_stacks(struct off_cpu *off_cpu, struct record_sink *sink)
 {
     struct parked_request request = {off_cpu->skeleton->links.list_parked,
                                      off_cpu->settings.unwind.method, STACK_IS_HELD, TICKET_PARKED};
 
     if (!__atomic_exchange_n(&off_cpu->skeleton->bss->parked_stacks_wanted, 0, __ATOMIC_SEQ_CST))
         return 0;
+    if (sink)
+        return send_mappings(off_cpu, sink) ?: parked_stacks_send(&request, sink);
     return explain_iterator(parked_stacks_take(&request, &off_cpu->pending));
 }
 
@@ -165,22 +178,17 @@ static int attach(struct probe *probe, const struct target *target)
     announce(off_cpu);
     error =
         tracker_enrol(off_cpu->skeleton->obj, &off_cpu->skeleton->bss->target_counters, &traced);
-    return error ?: take_parked_stacks(off_cpu);
+    /* A whole machine's threads wait for the first poll, to keep the memory small. */
+    return error ?: off_cpu->settings.settles_when_cut ? 0 : take_parked_stacks(off_cpu, NULL);
 }
 
 static int drain(struct off_cpu *off_cpu, bool sums_follow, struct record_sink *sink)
 {
-    struct mapping_watch *mappings = &off_cpu->source->mappings;
     CLEANUP(strbuf_free) struct strbuf pending = TAKE_LEAVING(off_cpu->pending, (struct strbuf){});
     int error = 0;
 
-    if (pending.length) {
-        struct record_sink *watched = unwinder_before(off_cpu->source->unwinder, sink);
-
-        error = mapping_watch_drain(mappings, watched);
-        error = error ?: mapping_watch_send_newcomers(mappings, watched);
-        error = error ?: record_send_all(pending.data, pending.length, sink);
-    }
+    if (pending.length)
+        error = send_mappings(off_cpu, sink) ?: record_send_all(pending.data, pending.length, sink);
     return error ?: stack_source_drain(off_cpu->source, sums_follow, sink);
 }
 
@@ -198,9 +206,15 @@ static int settle(struct off_cpu *off_cpu, struct record_sink *sink)
     return error ?: explain_iterator(got);
 }
 
+static int catch_up(struct off_cpu *off_cpu, struct record_sink *sink)
+{
+    return tracker_poll(off_cpu->skeleton->obj, &off_cpu->skeleton->bss->target_counters)
+               ?: take_parked_stacks(off_cpu, off_cpu->settings.settles_when_cut ? sink : NULL);
+}
+
 static int cut_slice(struct off_cpu *off_cpu, bool settles, struct record_sink *sink)
 {
-    int error = settles ? settle(off_cpu, sink) : 0;
+    int error = settles ? catch_up(off_cpu, sink) ?: settle(off_cpu, sink) : 0;
 
     sample_tables_swap(&off_cpu->tables);
     off_cpu->cut_at = clock_now_ns();
@@ -238,11 +252,10 @@ static int send_slice(struct off_cpu *off_cpu, struct record_sink *sink)
 static int poll_off_cpu(struct probe *probe, struct record_sink *sink)
 {
     struct off_cpu *off_cpu = off_cpu_of(probe);
-    int error = tracker_poll(off_cpu->skeleton->obj, &off_cpu->skeleton->bss->target_counters);
+    int error = catch_up(off_cpu, sink);
     bool slice_is_due = off_cpu->cut_at || clock_now_ns() - off_cpu->slice_start >= SLICE_NS ||
                         sample_tables_are_filling(&off_cpu->tables);
 
-    error = error ?: take_parked_stacks(off_cpu);
     return error ?: slice_is_due ? send_slice(off_cpu, sink) : drain(off_cpu, false, sink);
 }
 

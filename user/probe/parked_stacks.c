@@ -6,11 +6,13 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/idmap.h"
+#include "base/log.h"
 #include "base/macros.h"
 #include "os/process_memory.h"
 #include "probe/iterator.h"
 #include "record/build.h"
 #include "sonde/parked_thread.h"
+#include "sonde/thread_time.h"
 
 /* As for a copy that the kernel makes: bpf/lib/unwind_copy.h. */
 #define MAX_COPY_BYTES (256 << 10)
@@ -102,4 +104,70 @@ int parked_stacks_take(const struct parked_request *request, struct strbuf *reco
     }
     idmap_clear(&unmoved, NULL);
     return 0;
+}
+
+struct sending {
+    const struct parked_request *request;
+    struct record_sink *sink;
+    struct idmap switches; /* by thread, for those that have been sent and not found unmoved */
+    int error;
+};
+
+struct sent_thread {
+    uint32_t pid, tid;
+    uint64_t switches;
+};
+
+static void send_stack(struct sending *sending, const struct parked_thread *thread)
+{
+    CLEANUP(strbuf_free) struct strbuf record = {};
+    struct sent_thread *sent = NEW(struct sent_thread);
+
+    *sent = (struct sent_thread){thread->pid, thread->tid, thread->switches};
+    free(idmap_put(&sending->switches, thread->tid, sent));
+    add_stack(sending->request, thread, &record);
+    sending->error = record_send_all(record.data, record.length, sending->sink);
+}
+
+static void confirm(struct sending *sending, const struct parked_thread *thread)
+{
+    const struct sent_thread *sent = idmap_get(&sending->switches, thread->tid);
+
+    if (sent && sent->switches == thread->switches)
+        free(idmap_remove(&sending->switches, thread->tid));
+}
+
+static void take_back(void *value, void *context)
+{
+    const struct sent_thread *sent = value;
+    struct sending *sending = context;
+    struct thread_time_record last = {{RECORD_THREAD_TIME, THREAD_TIME_IS_LAST, sizeof(last),
+                                       clock_now_ns(), sent->pid, sent->tid}};
+
+    sending->error = sending->error ?: sending->sink->accept(sending->sink, &last.header);
+}
+
+static void visit_threads(struct sending *sending,
+                          void (*visit)(struct sending *, const struct parked_thread *))
+{
+    AUTO_CLOSE int iterator = iterator_open(sending->request->iterator);
+    struct parked_thread thread;
+    ssize_t got = iterator;
+
+    while (!sending->error && got >= 0 &&
+           (got = iterator_read(iterator, &thread, sizeof(thread))) == sizeof(thread))
+        visit(sending, &thread);
+    if (!sending->error && got < 0)
+        sending->error = log_error(got, "cannot list the target's threads: %m; run `sonde doctor`");
+}
+
+int parked_stacks_send(const struct parked_request *request, struct record_sink *sink)
+{
+    struct sending sending = {request, sink};
+
+    visit_threads(&sending, send_stack);
+    visit_threads(&sending, confirm);
+    idmap_visit(&sending.switches, take_back, &sending);
+    idmap_clear(&sending.switches, free);
+    return sending.error;
 }

@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "base/strbuf.h"
+#include "record/sink.h"
 #include "sonde/unwind_table.h"
 
 struct bpf_link;
@@ -20,3 +21,9 @@ struct parked_request {
  * being copied.
  */
 int parked_stacks_take(const struct parked_request *request, struct strbuf *records);
+
+/*
+ * The same for held stacks (sonde/thread_time.h), with only one thread's memory copied at a time.
+ * The stack of a thread that ran meanwhile is taken back by a later record. Logs.
+ */
+int parked_stacks_send(const struct parked_request *request, struct record_sink *sink);

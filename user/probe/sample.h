@@ -20,7 +20,7 @@ struct sample_settings {
     cpu_set_t cpus; /* empty for all */
     bool timeline;
     bool slices_have_losses; /* instead of one count at the end */
-    bool takes_owners;       /* not on a tracepoint */
+    bool takes_owners;
     struct unwind_settings unwind;
 };
 

@@ -24,6 +24,7 @@
             unwinder_new(&(settings)->unwind, (skeleton)->obj, &(skeleton)->rodata->unwind_method, \
                          &(skeleton)->rodata->walk_slot_count);                                    \
         (skeleton)->rodata->filter = (kept);                                                       \
+        (skeleton)->rodata->takes_owners = (settings)->takes_owners;                               \
         (skeleton)->rodata->keeps_timeline = (settings)->timeline;                                 \
     } while (0)
 
@@ -40,7 +41,6 @@ static int open_for_events(struct sample_program *program, const struct sample_s
     if (!skeleton)
         return explain_open();
     CONFIGURE(program, skeleton, settings, filter);
-    skeleton->rodata->takes_owners = settings->takes_owners;
     skeleton->rodata->events_may_overlap = target->pids.count > 0 || target->kind == TARGET_COMM;
     return 0;
 }
