@@ -123,13 +123,16 @@ static int send_losses(struct sampler *sampler, struct record_sink *sink)
                                   &sampler->skipped_runs, sink);
 }
 
-static int cut(struct probe *probe, struct record_sink *sink)
+static void swap(struct sampler *sampler)
 {
-    struct sampler *sampler = sampler_of(probe);
-
     sample_tables_swap(&sampler->tables);
     sampler->cut_at = clock_now_ns();
-    return 0;
+}
+
+static int cut(struct probe *probe, struct record_sink *sink)
+{
+    swap(sampler_of(probe));
+    return sample_tables_send_cost(&sampler_of(probe)->tables, sink);
 }
 
 static int send_slice(struct sampler *sampler, struct record_sink *sink)
@@ -140,7 +143,7 @@ static int send_slice(struct sampler *sampler, struct record_sink *sink)
     };
 
     if (!sampler->cut_at)
-        cut(&sampler->probe, sink);
+        swap(sampler);
     sampler->slice_start = slice.header.time = TAKE_LEAVING(sampler->cut_at, 0);
 
     int error = drain(sampler, true, sink);

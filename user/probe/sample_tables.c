@@ -72,6 +72,6 @@ int sample_tables_send_cost(const struct sample_tables *tables, struct record_si
     struct cost_record cost = {{.kind = RECORD_COST, .size = sizeof(cost), .time = clock_now_ns()}};
 
     for (size_t i = 0; i < tables->count; i++)
-        cost.bpf_ns += tables->cpus[i].spent_ns;
+        cost.bpf_ns += __atomic_exchange_n(&tables->cpus[i].spent_ns, 0, __ATOMIC_RELAXED);
     return sink->accept(sink, &cost.header);
 }

@@ -26,5 +26,5 @@ void sample_tables_swap(struct sample_tables *tables);
 /* Hands over the tables that the last swap retired, and empties them. Logs. */
 int sample_tables_drain(struct sample_tables *tables, struct record_sink *sink);
 
-/* Once, at the end: the time that the programs charged with stack_table_charge(). */
+/* The time that the programs have charged with stack_table_charge() since the last call. */
 int sample_tables_send_cost(const struct sample_tables *tables, struct record_sink *sink);

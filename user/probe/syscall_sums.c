@@ -74,8 +74,9 @@ static int attach(struct probe *probe, const struct target *target)
 static int announce(struct syscall_sums *sums, struct record_sink *sink)
 {
     CLEANUP(strbuf_free) struct strbuf records = {};
-    struct sampling_record sampling = {
-        {.kind = RECORD_SAMPLING, .flags = SAMPLING_IS_NOT_TIME, .time = sums->slice_start}};
+    struct sampling_record sampling = {{.kind = RECORD_SAMPLING,
+                                        .flags = SAMPLING_HAS_STACKS | SAMPLING_IS_NOT_TIME,
+                                        .time = sums->slice_start}};
     struct values_record values = {
         {.kind = RECORD_VALUES, .time = sums->slice_start}, UNIT_EVENTS, 1 << STATE_RUNNING};
 

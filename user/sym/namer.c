@@ -95,7 +95,7 @@ static int send_named(struct namer *namer, const struct raw_stack_record *raw)
 static int send_syscalls(struct namer *namer, const struct syscall_sum_record *sum)
 {
     struct stack_record stack = {sum->header,
-                                 {sum->count, sum->count, .end = STACK_NOT_WALKED, .depth = 1}};
+                                 {sum->count, sum->count, .end = STACK_COMPLETE, .depth = 1}};
     uint32_t frames[2] = {catalog_syscall_frame(&namer->catalog, sum->slot, sum->name)};
 
     stack.header.flags = STACK_IS_SYSCALL;
