@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
+import agent  # noqa: E402
 import calls  # noqa: E402
 import reports  # noqa: E402
 import stacks  # noqa: E402
@@ -21,8 +22,8 @@ from measure import ROUNDS, missed  # noqa: E402
 
 
 def main():
-    every = {bench.__name__: bench
-             for group in (syscalls, stacks, calls, reports, store) for bench in group.BENCHMARKS}
+    groups = syscalls, stacks, calls, reports, store, agent
+    every = {bench.__name__: bench for group in groups for bench in group.BENCHMARKS}
     if unknown := set(sys.argv[1:]) - set(every):
         sys.exit(f"no benchmark named {', '.join(unknown)}; there are {', '.join(every)}")
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
