@@ -58,7 +58,8 @@ starts.
 
 *--max-memory* _SIZE_
 	The memory that the agent shares out among its buffers, tables and jobs. A
-	binary that does not fit loses names, lines or frames, with a warning.
+	binary that does not fit loses names, lines or frames, with a warning. The
+	default is 256M, or 4M for each CPU if that is more. See MEMORY AND CPU.
 
 *--metrics* _FILE_
 	Keep the agent's health in this file, for node_exporter's textfile collector.
@@ -321,6 +322,47 @@ upstream default and lets every user profile their own processes, or run
 [Service]
 CapabilityBoundingSet=CAP_SYS_ADMIN
 ```
+
+# MEMORY AND CPU
+
+*--max-memory* covers the agent, its BPF maps and perf buffers, and the short
+jobs that it forks to read files. It is a ceiling; the usual need is much less.
+
+[[ *Part*
+:[ *Share*
+|  One file's symbols, or its unwind table
+:  1/8
+|  All files' symbols and unwind tables
+:  1/4
+|  Unwind tables in the kernel, for each kind of stack
+:  1/32, up to 64 MiB
+|  Remembered source lines
+:  1/32
+|  Stacks that wait during a job
+:  1/32
+|  The part of a JIT map that is read
+:  1/8, from its end
+|  A job
+:  What the rest leaves, and at least 4 MiB
+
+A file that exceeds its share gets one warning, and only its own frames suffer.
+Without symbols they show as the file and an address. Without an unwind table
+they are walked by frame pointer, and a stack that ends early is marked. Without
+DWARF they have no lines or inlined functions. If the tables in use together
+exceed their share, the largest file does without for ten minutes.
+
+The cap does not count pages of files, which the kernel can drop, or the process
+that *--push* starts. The open window is not cut to fit it, so a long *--interval*
+at a high *-F* can exceed it.
+
+Source lines are remembered between windows, up to 4 KiB of a function at a time.
+After a file's first look-up, further ones get 0.1% of one CPU. A frame in code
+that is seen for the first time can therefore lack its line and inlined functions
+until a later window. It still has its function's name.
+
+A file is closed about five seconds after its last process has gone, which frees
+a deleted one's space. If it is run again, it is opened only when a sample falls
+in it or the process lasts two seconds.
 
 # FAULTS
 

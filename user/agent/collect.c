@@ -278,6 +278,7 @@ struct collector *collector_new(const struct collect_settings *settings)
     time_ledger_init(&collector->ledger, &collector->namer.catalog, &collector->sums.sink);
     namer_init(&collector->namer, &collector->ledger.sink);
     collector->namer.waits_for_flush = true;
+    collector->namer.catalog.with_lines = true;
     return collector;
 }
 

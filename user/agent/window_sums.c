@@ -32,6 +32,11 @@ static void keep_module_file(struct window_sums *sums, const struct module_file_
     free(idmap_put(&sums->module_files, record->module, copy));
 }
 
+static void keep_frame_source(struct window_sums *sums, const struct frame_source_record *record)
+{
+    free(idmap_put(&sums->frame_sources, record->frame, alloc_copy(record, record->header.size)));
+}
+
 static void rename_frame(struct window_sums *sums, const struct frame_symbol_record *naming)
 {
     struct frame_record *frame = definition_of(sums, DEFINED_FRAMES, naming->frame);
@@ -87,6 +92,10 @@ static int accept_record(struct record_sink *sink, const struct record_header *r
         keep(sums, DEFINED_MODULES, record);
     else if (record->kind == RECORD_OWNER)
         keep(sums, DEFINED_OWNERS, record);
+    else if (record->kind == RECORD_STRING)
+        keep(sums, DEFINED_STRINGS, record);
+    else if (record->kind == RECORD_FRAME_SOURCE)
+        keep_frame_source(sums, (const void *)record);
     else if (record->kind == RECORD_MODULE_FILE)
         keep_module_file(sums, (const void *)record);
     else if (record->kind == RECORD_FRAME_SYMBOL)
@@ -130,17 +139,40 @@ static uint32_t define_module(struct writing *writing, uint32_t number)
     return own;
 }
 
+static uint32_t define_string(struct writing *writing, uint32_t number)
+{
+    return number == NO_STRING ? NO_STRING : define(writing, DEFINED_STRINGS, number);
+}
+
+static void write_source(struct writing *writing, const struct frame_source_record *source,
+                         uint32_t frame)
+{
+    AUTO_FREE struct frame_source_record *copy = alloc_copy(source, source->header.size);
+
+    copy->frame = frame;
+    for (struct source_level *at = copy->levels; at < copy->levels + copy->count; at++) {
+        at->function = define_string(writing, at->function);
+        at->file = define_string(writing, at->file);
+    }
+    strbuf_add(writing->out, copy, copy->header.size);
+}
+
 static uint32_t define_frame(struct writing *writing, uint32_t number)
 {
     struct frame_record frame =
         *(const struct frame_record *)definition_of(writing->sums, DEFINED_FRAMES, number);
 
-    if (!writing->numbers[DEFINED_FRAMES][number]) {
-        frame.module = define_module(writing, frame.module);
-        if (frame.symbol != NO_SYMBOL)
-            frame.symbol = define(writing, DEFINED_SYMBOLS, frame.symbol);
-    }
-    return define_as(writing, DEFINED_FRAMES, number, &frame.header);
+    if (writing->numbers[DEFINED_FRAMES][number])
+        return writing->numbers[DEFINED_FRAMES][number] - 1;
+    frame.module = define_module(writing, frame.module);
+    if (frame.symbol != NO_SYMBOL)
+        frame.symbol = define(writing, DEFINED_SYMBOLS, frame.symbol);
+
+    const struct frame_source_record *source = idmap_get(&writing->sums->frame_sources, number);
+    uint32_t own = define_as(writing, DEFINED_FRAMES, number, &frame.header);
+    if (source)
+        write_source(writing, source, own);
+    return own;
 }
 
 static void write_stack(struct writing *writing, struct stack_record *stack)
@@ -186,6 +218,7 @@ void window_sums_clear(struct window_sums *sums)
     strbuf_free(&sums->definitions);
     strbuf_free(&sums->scratch);
     idmap_clear(&sums->module_files, free);
+    idmap_clear(&sums->frame_sources, free);
     for (int what = 0; what < DEFINED_COUNT; what++)
         ARRAY_FREE(&sums->offsets[what]);
     for (int track = 0; track < TRACK_COUNT; track++) {

@@ -14,6 +14,7 @@ enum defined {
     DEFINED_SYMBOLS,
     DEFINED_FRAMES,
     DEFINED_OWNERS,
+    DEFINED_STRINGS,
     DEFINED_COUNT,
 };
 
@@ -33,6 +34,7 @@ struct window_sums {
     struct strbuf definitions;
     ARRAY(size_t) offsets[DEFINED_COUNT]; /* in the definitions, by number */
     struct idmap module_files;            /* by module */
+    struct idmap frame_sources;           /* by frame */
     struct track_sums tracks[TRACK_COUNT];
     struct strbuf scratch;
 };

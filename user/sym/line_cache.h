@@ -21,7 +21,7 @@ struct line_cache {
     struct interner values;
     size_t value_bytes;
     struct late_frames wanted; /* sorted */
-    bool was_filled;           /* for the caller to keep */
+    uint64_t rests_until;      /* for the caller, who rations the jobs */
     bool is_final;             /* the file has no lines, or they cannot be read */
 };
 

@@ -7,7 +7,7 @@
 #include "sym/catalog.h"
 #include "sym/line_cache.h"
 
-/* Rationed jobs get one part in this many of a CPU, and may be this far ahead of that. */
+/* Rationed jobs get one part in this many of a CPU, and all together may be this far ahead. */
 #define TIME_FOR_EACH_JOB_TIME 1000
 #define ADVANCE_NS (250 * NS_PER_MS)
 
@@ -70,20 +70,22 @@ static uint64_t cpu_ns_with_jobs(void)
            (jobs.ru_utime.tv_usec + jobs.ru_stime.tv_usec) * NS_PER_US;
 }
 
+/* Each file's first job is always run, so that a service's usual stacks are whole at once. */
 static void fill_if_affordable(struct pending_lines *pending, struct line_cache *cache,
                                struct mapped_file *file)
 {
     uint64_t now = clock_now_ns(), before = cpu_ns_with_jobs();
+    bool is_first = !cache->rests_until;
 
-    /* Each file's first job is always run, so that a service's usual stacks are whole at once. */
-    if (cache->was_filled && pending->paid_until > now + ADVANCE_NS * TIME_FOR_EACH_JOB_TIME)
+    if (!is_first && (now < cache->rests_until ||
+                      pending->paid_until > now + ADVANCE_NS * TIME_FOR_EACH_JOB_TIME))
         return;
-
-    bool is_first = !TAKE_LEAVING(cache->was_filled, true);
     line_cache_fill(cache, file);
+
+    uint64_t rest = (cpu_ns_with_jobs() - before) * TIME_FOR_EACH_JOB_TIME;
+    cache->rests_until = now + rest;
     if (!is_first)
-        pending->paid_until = GREATER(pending->paid_until, now) +
-                              (cpu_ns_with_jobs() - before) * TIME_FOR_EACH_JOB_TIME;
+        pending->paid_until = GREATER(pending->paid_until, now) + rest;
 }
 
 struct weighing {
@@ -108,8 +110,10 @@ static void shed_lines(struct pending_lines *pending)
         idmap_visit(&pending->remembered, weigh, &weighing);
         if (!weighing.largest || weighing.total <= memory_budget.lines)
             return;
+
+        uint64_t rests_until = weighing.largest->rests_until;
         line_cache_free(weighing.largest);
-        weighing.largest->was_filled = true;
+        weighing.largest->rests_until = rests_until;
     }
 }
 
