@@ -36,12 +36,9 @@ struct agent_options {
     uint64_t max_memory; /* or 0 */
 };
 
-/* -F and -e hide the child parser's, whose defaults differ. */
 static const struct argp_option flags[] = {
     {"store", OPTION_STORE, "DIR", .doc = "Where the windows go (default " STORE_DEFAULT_PATH ")"},
     {"interval", OPTION_INTERVAL, "TIME", .doc = "The length of a window (default 10s)"},
-    {"freq", 'F', "HZ", .doc = "Samples per second of CPU time (default 19)"},
-    {"event", 'e', "EVENT", .doc = "What to sample on, as with record (default cpu-clock)"},
     {"collect", OPTION_COLLECT, "WHAT,...", .doc = "Any of cpu (default), off-cpu and syscalls"},
     {"retain", OPTION_RETAIN, "TIME", .doc = "Remove windows older than this (default 7d)"},
     {"max-size", OPTION_MAX_SIZE, "SIZE",
@@ -143,10 +140,6 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
         return *value ? 0 : options_reject("--store: the name is empty; give a directory");
     case OPTION_INTERVAL:
         return set_interval(&recorder->interval_ns, value);
-    case 'F':
-    case 'e':
-        return sampling_options.parser(key, value,
-                                       &(struct argp_state){.input = &options->sampling});
     case OPTION_COLLECT:
         return add_tracks(&recorder->collect.tracks, value);
     case OPTION_RETAIN:

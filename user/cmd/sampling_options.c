@@ -26,8 +26,8 @@ enum {
 static const struct argp_option flags[] = {
     {"event", 'e', "EVENT",
      .doc = "A hardware or software event, a tracepoint or a raw code, with :u or :k (default: "
-            "cycles, or cpu-clock without a PMU)"},
-    {"freq", 'F', "HZ", .doc = "Samples per second of CPU time, or max (default 999)"},
+            "cycles, or cpu-clock for agent and without a PMU)"},
+    {"freq", 'F', "HZ", .doc = "Samples per second of CPU time, or max (default 999; agent: 19)"},
     {"count", 'c', "PERIOD",
      .doc = "One sample for each PERIOD events (default 1 for software events and tracepoints)"},
     {"all-user", OPTION_ALL_USER, .doc = "Sample only in user code, as :u does"},

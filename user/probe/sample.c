@@ -105,8 +105,9 @@ static int attach(struct probe *probe, const struct target *target)
         perf_event_sampling(&settings->event, settings->frequency, settings->period);
     sampler->events.program = sample_program_for_events(&sampler->program);
     sampler->events.cpus = &settings->cpus;
-    return sample_events_attach(&sampler->events, target, cpus)
-               ?: stack_source_follow(&sampler->source, target, &sampler->events) ?: sample_program_start(&sampler->program, &settings->event, target);
+    error = sample_events_attach(&sampler->events, target, cpus);
+    error = error ?: stack_source_follow(&sampler->source, target, &sampler->events);
+    return error ?: sample_program_start(&sampler->program, &settings->event, target);
 }
 
 static int drain(struct sampler *sampler, bool sums_follow, struct record_sink *sink)
