@@ -228,8 +228,9 @@ def test_the_whole_machine_through_hotplug_pid_reuse_and_a_clock_step():
                 assert second.pid == first.pid
                 running.wait_until(lambda: "burn" in spinners())
             running.stop()
-            earlier = {stack[0] for stack in stacks("--until", "now")}
-    assert "burn" in earlier and "first" not in earlier
+            after_step, before_step = stacks("--until", "now"), stacks("--since", "now")
     assert re.search(r"stepped back by 3(600|599)\.", running.messages)
-    assert not any("burn" in stack for stack in stacks() if stack[0] == "first")
-    assert samples_in(stacks(), "spin", "burn") and losses()["late-sampling"] == 2
+    assert "first" in {stack[0] for stack in before_step}
+    assert samples_in(after_step, "spin", "burn") and not samples_in(before_step, "burn")
+    assert not any("burn" in stack for stack in before_step + after_step if stack[0] == "first")
+    assert losses()["late-sampling"] == 2
