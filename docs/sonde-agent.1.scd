@@ -76,6 +76,61 @@ These are as in *sonde-record*(1): *-c*, *--count*, *-g*, *--call-graph*,
 
 # WHAT IS COLLECTED
 
+Each word of *--collect* is a track, which *sonde report --track* reads. A window
+ends on all of them together, and a loss is counted in the window and the track
+where it happened.
+
+*cpu*
+	Samples of running threads, summed over the window by thread, CPU and stack.
+
+*off-cpu*
+	Blocked time by stack, as with *sonde record --off-cpu*, without kernel
+	threads. A thread that sleeps through many windows has its share in each,
+	also if it fell asleep before the agent began. Threads of one process with
+	the same name and stack are summed, and then have the thread id 0. The CPU is
+	not kept, and reads as 0. Every context switch of the target costs a walk of
+	its stack, and every thread takes 4 KiB in the kernel.
+
+*syscalls*
+	Counts of system calls as they begin, by call, process name and cgroup. Each
+	stack is the call's name, and has no pid, thread or CPU. sonde's own calls
+	and those that seccomp denies are left out. Every call on the machine runs a
+	probe. The kernel holds 8,192 sums, or 512 for each CPU if that is more, and
+	is emptied after each window and when half full. A call that finds no room is
+	counted as lost.
+
+## Owners
+
+Every stack has its thread's name, its process's name and its cgroup. They are
+read in the kernel at the sample, so they are right for a process that has since
+exited or moved, and for a cgroup that has been removed. A wait belongs to the
+cgroup in which the wait or the window ends.
+
+The cgroup is the path in the v2 hierarchy from the machine's root, whatever
+cgroup namespace the agent is in. On a machine that uses only v1 it is _/_. It is
+unknown if it has 1,024 bytes or more, is over 32 levels deep, or found the ring
+full. The agent remembers up to 16,384 cgroups that were lately active.
+
+The unit is the first name below the slices, so all that a user's own systemd runs
+belongs to *user@*_UID_*.service*. The container is the innermost name that has
+one of these forms, with or without *.scope*, where _ID_ is 64 hexadecimal digits:
+
+[[ *Name*
+:[ *Runtime*
+|  _ID_
+:  Docker and containerd, with the cgroupfs driver
+|  *docker-*_ID_
+:  Docker
+|  *cri-containerd-*_ID_, *nerdctl-*_ID_, _SLICE_*:*_PREFIX_*:*_ID_
+:  containerd
+|  *crio-*_ID_
+:  CRI-O
+|  *libpod-*_ID_, *libpod-payload-*_ID_
+:  Podman
+
+A container's monitor, *conmon*, is not part of it. The tests make cgroups with
+such names, and run no container runtime.
+
 # HOST COUNTERS
 
 Each window holds the counters of the whole host, whatever the target. The network

@@ -59,8 +59,9 @@ static void note_loss(struct member *bearer, const struct lost_record *loss)
         members[TRACK_CPU].lost[loss->reason] += loss->count;
     if (is_shared || loss->header.flags & LOST_BY_SCHEDULER)
         members[TRACK_OFF_CPU].lost[loss->reason] += loss->count;
+    /* Calls are their track's samples. */
     if (!is_shared && !loss->header.flags)
-        bearer->lost[loss->reason] += loss->count;
+        bearer->lost[loss->reason == LOSS_SUMMARY ? LOSS_SAMPLES : loss->reason] += loss->count;
 }
 
 /* The namer forgets what is older than a slice, so it is told of the probe that lags most. */
