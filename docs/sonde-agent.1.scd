@@ -197,6 +197,23 @@ samples, leave gaps empty, and give their means over the selected range.
 
 # THE STORE
 
+The store is a folder with a file for each window and one for each binary's
+names. The agent makes it in a new or empty folder of its own, with mode 0700,
+and as root refuses a path through a symbolic link. Its files are as readable as
+the folder was when the agent started, and reading them needs no root.
+
+After an hour, windows are merged into minutes, and after 48 hours into ten
+minutes. No total changes, and the host's counters keep their resolution. A query
+takes whole windows, and says which time they cover.
+
+The oldest windows are removed first, and a binary's names go with the last
+window that uses them. The newest window always stays. Age is the time that has
+passed while the machine was on, so setting the clock expires nothing.
+
+A damaged window is reported and skipped. If a binary's file is damaged, its
+frames are shown as *[damaged symbols]* and their samples still count.
+_docs/store-format.md_ in sonde's source describes the files.
+
 # PUSHING TO PYROSCOPE
 
 With *--push*, each window also goes to a Pyroscope server as pprof. There is no

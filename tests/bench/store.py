@@ -27,7 +27,8 @@ def store_day():
                           timeout=None).stdout)
     megabytes = sum(path.stat().st_blocks * 512 for path in Path("day").iterdir()) / 1e6
     usage = in_turn({name: query(arguments) for name, arguments in QUERIES.items()}, ROUNDS)
-    seconds = {name: statistics.median(time for time, _ in rounds) for name, rounds in usage.items()}
+    seconds = {name: statistics.median(time for time, _ in rounds)
+               for name, rounds in usage.items()}
 
     table(f"A day in the store ({made['samples']:,} samples, {made['stacks']:,} distinct stacks)",
           ["Query", "Time, s", "Memory, MB"],

@@ -63,10 +63,11 @@ int store_write_new(struct store *store, const char *name, const struct strbuf *
 uint64_t store_size(const struct store *store)
 {
     struct stat folder = {};
-    uint64_t marker = store_disk_size(1);
+    uint64_t small_files = 2 * store_disk_size(1); /* the marker, and the position of a push */
 
     fstat(store->folder.fd, &folder);
-    return store->window_bytes + store->symbols.bytes + store_disk_size(folder.st_size) + marker;
+    return store->window_bytes + store->symbols.bytes + store_disk_size(folder.st_size) +
+           small_files;
 }
 
 static void remove_windows(struct store *store, size_t first, size_t count)
