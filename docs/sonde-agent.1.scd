@@ -315,9 +315,8 @@ window. A request whose answer was lost is sent again with the same times and id
 
 ## Metrics
 
-*--metrics* _FILE_
-	Write the agent's own health here, at the start and after each window, for
-	node_exporter's textfile collector, which reads names that end in _.prom_.
+With *--metrics* _FILE_ the agent writes its own health at the start and after each
+window, for node_exporter's textfile collector, which reads names that end in _.prom_.
 
 The file is written as _FILE_.tmp and renamed, so a reader never sees a part. Anyone
 may read it. It must be a regular file or not exist. If it cannot be written at the
@@ -364,7 +363,8 @@ ln -s /run/sonde/sonde.prom /var/lib/prometheus/node-exporter/
 
 *The unit has not been run under a real systemd.* It passes *systemd-analyze verify*,
 and the agent is tested with exactly its capabilities and against its list of
-syscalls. Its read-only mounts and its memory cap of 256 MiB are untried.
+syscalls. Its read-only mounts and its memory cap are untried. The cap is 512 MiB:
+keep *MemoryMax* above *--max-memory*, whose default grows with the CPUs past 64.
 
 The agent runs as root, with only these capabilities:
 

@@ -1,0 +1,143 @@
+"""The agent's metrics file and its systemd unit."""
+
+import os
+import re
+import shutil
+import stat
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from agents import STORE, agent
+from harness import NOBODY, ROOT, SONDE, assert_one_line, program, run, sonde, started
+
+PROMTOOL = "/var/cache/sonde/prometheus/usr/bin/promtool"
+UNIT = ROOT / "tools/sonde-agent.service"
+METRICS = Path("sonde.prom")
+SAMPLES = 'sonde_samples_total{track="cpu"}'
+
+# It spends time in a library that is gone, in one that only it may read, and in the kernel.
+SERVICE = """
+import ctypes, os
+gone, private = ctypes.CDLL("./gone.so"), ctypes.CDLL("./private.so")
+os.unlink("gone.so")
+print("ready", flush=True)
+while True:
+    gone.crc32(0, bytes(1 << 20), 1 << 20)
+    private.adler32(0, bytes(1 << 21), 1 << 21)
+    os.urandom(1 << 17)
+"""
+
+
+def metrics(path=METRICS):
+    lines = [line.split() for line in path.read_text().splitlines() if not line.startswith("#")]
+    return {series: float(value) for series, value in lines}
+
+
+def setting(name):
+    return re.search(rf"^{name}=(.*)$", UNIT.read_text(), re.M)[1].split()
+
+
+def folded():
+    return sonde("report", "--store", STORE, "--format", "folded").stdout
+
+
+@pytest.fixture(scope="module")
+def service():
+    """The pid of a busy process of another user."""
+    library = next(Path("/usr/lib").glob("x86_64-*/libz.so.1"))
+    with tempfile.TemporaryDirectory() as home:
+        for name in ["gone.so", "private.so"]:
+            os.chown(shutil.copy(library, f"{home}/{name}"), NOBODY, NOBODY)
+            os.chmod(f"{home}/{name}", 0o500)
+        os.chown(home, NOBODY, NOBODY)
+        with started(sys.executable, "-c", SERVICE, cwd=home, user=NOBODY, group=NOBODY,
+                     extra_groups=[], stdout=subprocess.PIPE) as process:
+            assert process.stdout.readline() == "ready\n"
+            yield process.pid
+
+
+def test_metrics_pass_promtool_and_agree_with_the_store(service):
+    with agent("-p", service, "-F", 999, "--metrics", METRICS, interval="50ms",
+               umask=0o077) as running:
+        running.wait_until(lambda: metrics().get(SAMPLES, 0) >= 50)
+        assert metrics()['sonde_cpu_seconds_total{part="bpf"}'] > 0
+        assert metrics()['sonde_memory_bytes{part="maps"}'] > 1 << 20
+    run(PROMTOOL, "check", "metrics", input=METRICS.read_text())
+    assert stat.S_IMODE(METRICS.stat().st_mode) == 0o644
+    assert not list(Path().glob("*.tmp"))
+    last = metrics()
+    stacks = [line.rsplit(" ", 1) for line in folded().splitlines()]
+    assert last[SAMPLES] == sum(int(count) for _, count in stacks)
+    assert last['sonde_complete_stacks_total{track="cpu"}'] == sum(
+        int(count) for stack, count in stacks if "[incomplete" not in stack)
+    assert last["sonde_windows_total"] == last["sonde_store_windows"] > 0
+    for series in ['sonde_cpu_seconds_total{part="processes"}', "sonde_store_bytes",
+                   'sonde_memory_bytes{part="processes"}']:
+        assert last[series] > 0
+    assert last['sonde_lost_total{reason="samples"}'] == last["sonde_push_failures_total"] == 0
+
+
+def test_metrics_that_cannot_be_written_are_reported_once_and_come_back(service):
+    path = Path("collector") / METRICS
+    path.parent.mkdir()
+    with agent("-p", service, "--metrics", path, interval="20ms") as running:
+        path.parent.rename("away")
+        running.wait_until(lambda: "cannot write --metrics" in running.messages)
+        seen = metrics("away" / METRICS)["sonde_windows_total"]
+        path.parent.mkdir()
+        running.wait_until(lambda: path.exists() and metrics(path)["sonde_windows_total"] > seen)
+    assert running.messages.count("cannot write --metrics") == 1
+
+
+def test_a_bad_metrics_path_is_refused():
+    os.mkfifo("pipe")
+    for path, cause in [("pipe", "not a regular file"), ("missing/a.prom", "No such file")]:
+        assert_one_line(sonde("agent", "--store", STORE, "--metrics", path, "--",
+                              program("burn"), status=1), path, cause)
+    assert Path("pipe").is_fifo()
+
+
+def test_the_unit_verifies():
+    Path(UNIT.name).write_text(UNIT.read_text().replace("/usr/local/bin/sonde", str(SONDE)))
+    result = run("systemd-analyze", "verify", "--man=no", f"./{UNIT.name}")
+    assert UNIT.name not in result.stdout + result.stderr
+
+
+def allowed_syscalls(names):
+    groups = {block.split()[0]: [line.strip() for line in block.splitlines()[1:]]
+              for block in run("systemd-analyze", "syscall-filter").stdout.split("\n\n")
+              if block.strip()}
+
+    def expand(name):
+        return {name}.union(*map(expand, groups.get(name, [])))
+    return set().union(*map(expand, names))
+
+
+def sample_with(service, capabilities, prefix=()):
+    """The folded stacks that the agent gets as root with just these capabilities."""
+    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
+        capabilities = [*capabilities, "CAP_SYS_ADMIN"]
+    bounds = ",".join(["-all"] + ["+" + name[4:].lower() for name in capabilities])
+    with agent("-p", service, "-F", 999, "--metrics", METRICS, "--collect", "cpu,off-cpu,syscalls",
+               interval="50ms", prefix=[*prefix, "setpriv", "--no-new-privs", "--inh-caps=-all",
+                                        f"--bounding-set={bounds}"]) as running:
+        running.wait_until(lambda: metrics().get(SAMPLES, 0) >= 200)
+    return folded(), running.messages
+
+
+def test_the_units_capabilities_and_syscalls_are_enough(service):
+    stacks, messages = sample_with(service, setting("CapabilityBoundingSet"),
+                                   ["strace", "-D", "-f", "-qq", "-o", "calls"])
+    for function in ["crc32", "adler32", "getrandom", "do_syscall_64", "_PyEval_EvalFrameDefault"]:
+        assert function in stacks
+    assert "cannot" not in messages
+    # The first exec is setpriv's, and the second the agent's.
+    calls = Path("calls").read_text().split("execve(", 2)[2]
+    used = set(re.findall(r"^\d+ +(\w+)\(", calls, re.M))
+    assert "perf_event_open" in used
+    assert used <= allowed_syscalls(setting("SystemCallFilter"))
+    assert not re.search(r"PROT_WRITE\|PROT_EXEC|mprotect\(.*PROT_EXEC|CLONE_NEW", calls)
