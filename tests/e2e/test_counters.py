@@ -110,15 +110,15 @@ def test_the_page_plots_them_and_leaves_a_gap_empty(store, scheme):
         return script("return [...document.querySelectorAll('#tracks [role=img]')]"
                       ".map(each => each.getAttribute('aria-label'))")
 
-    def colours_at(second):
-        return script("const canvas = document.querySelector('#tracks [role=img]');"
-                      "return new Set(new Uint32Array(canvas.getContext('2d').getImageData("
-                      "axis.x(arguments[0] * 1e9), 20, 1, 30).data.buffer)).size", second)
-
+    is_drawn_at = script(
+        "const canvas = document.querySelector('#tracks [role=img]'), {width} = canvas;"
+        "const pixels = canvas.getContext('2d').getImageData(0, 20, width, 30).data;"
+        "return [15, 40, 70].map(second => new Uint32Array(pixels.buffer).some("
+        "(pixel, at) => pixel && at % width === Math.round(axis.x(second * 1e9))))")
     assert captions()[0] == "Host CPU: user 35.0%, system 0.0%, iowait 0.0%, steal 0.0%"
     assert captions()[3] == r"Busiest disk: </script>\x1b[2J: read 0 B/s, written 100.00 KiB/s"
     assert captions()[5] == "Pressure: CPU not known, I/O not known, memory not known"
-    assert colours_at(15) > 1 and colours_at(70) > 1 and colours_at(40) == 1
+    assert is_drawn_at == [True, False, True]
     script("selection.setRange({first: 1, last: 1})")
     assert captions()[0].startswith("Host CPU: user 90.0%")
     assert not complaints()

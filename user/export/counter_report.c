@@ -194,10 +194,11 @@ static void add_up(struct report *report)
         return;
     add_date(&report->out, report->total.start, "# Host counters from ", true);
     add_date(&report->out, report->total.end, " to ", true);
-    strbuf_printf(&report->out,
-                  ", in %zu window%s\n# Each line is the window that ended at its time. A \"-\" is "
-                  "not known, and an idle device has no line.\n",
-                  windows, windows == 1 ? "" : "s");
+    strbuf_printf(
+        &report->out,
+        ", in %zu window%s\n"
+        "# Times are the ends of windows. A \"-\" is not known. Idle devices have no line.\n",
+        windows, windows == 1 ? "" : "s");
 }
 
 int counter_report_write(const struct strbuf *records, const struct counter_layout *layout,

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "emit/json.h"
 #include "export/profile_html_data.h"
 #include "profile/counter_records.h"
@@ -12,6 +13,7 @@
 /* Windows are merged down to about this many, which is a pixel or two for each. */
 #define MOST_POINTS 720
 #define MOST_LINES 4
+#define SLIVER_NS (100 * NS_PER_MS)
 
 struct plot {
     const char *title, *unit;
@@ -110,6 +112,16 @@ static void add_point(struct strbuf *out, struct counter_set *set, const char *c
     counter_set_free(set);
 }
 
+/* The sliver with which a run ends joins too, since its few events would make a spike. */
+static bool joins(const struct counter_set *point, const struct counter_set *next, uint64_t step)
+{
+    uint64_t length = point->end - point->start;
+
+    if (counters_have_gap(point->end, next->start) || counters_have_gap(next->start, point->end))
+        return false;
+    return length < step || next->end - next->start < LESSER(step, SLIVER_NS);
+}
+
 void page_add_counters(struct strbuf *out, const struct strbuf *records, uint64_t origin)
 {
     CLEANUP(counter_set_free) struct counter_set total = {};
@@ -133,9 +145,7 @@ void page_add_counters(struct strbuf *out, const struct strbuf *records, uint64_
         CLEANUP(counter_set_free) struct counter_set set = {};
 
         counters_next(records, &at, &set);
-        if (point.end &&
-            (point.end - point.start >= (total.end - total.start) / MOST_POINTS ||
-             counters_have_gap(point.end, set.start) || counters_have_gap(set.start, point.end))) {
+        if (point.end && !joins(&point, &set, (total.end - total.start) / MOST_POINTS)) {
             add_point(out, &point, devices, origin);
             strbuf_add_char(out, ',');
         }

@@ -4,10 +4,11 @@
 const COUNTER_COLOURS = ["running", "blocked", "match", "muted"];
 const COUNTER_DASHES = [[], [], [5, 2], [2, 2]];
 const COUNTER_CAPTION_HEIGHT = 19;
+const COUNTER_MARGIN = 4;  // keeps the lines clear of the selection's frame
 const COUNTER_GAP_NS = 1e7;  // as in view/counter_figures.c
 
 class CounterTrack {
-  height = 50;
+  height = 54;
 
   constructor({title, device, unit, labels}, index) {
     this.title = device ? `${title}: ${device}` : title;
@@ -53,11 +54,11 @@ class CounterTrack {
   }
 
   #trace(context, axis, line) {
-    const room = this.height - COUNTER_CAPTION_HEIGHT - 2;
+    const room = this.height - COUNTER_CAPTION_HEIGHT - 2 * COUNTER_MARGIN;
     let reached = -Infinity;
     for (const {start, end, values} of this.points) {
       if (values[line] === null) continue;
-      const y = this.height - 2 - (this.peak ? values[line] / this.peak * room : 0);
+      const y = this.height - COUNTER_MARGIN - (this.peak ? values[line] / this.peak * room : 0);
       context[Math.abs(start - reached) > COUNTER_GAP_NS ? "moveTo" : "lineTo"](axis.x(start), y);
       context.lineTo(Math.max(axis.x(end), axis.x(start) + 1), y);
       reached = end;
