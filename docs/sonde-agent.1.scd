@@ -372,8 +372,8 @@ The agent runs as root, with only these capabilities:
 	To load the programs and open the perf events. Without either it cannot start.
 
 *CAP_SYS_PTRACE*
-	To look into another user's process through _/proc_: its mappings, its files and
-	its root.
+	To follow the links in _/proc_ to the root and the files of another user's
+	process, which lead to containers' programs, JIT maps and deleted files.
 
 *CAP_DAC_READ_SEARCH*
 	To read programs and JIT maps that only their owner may read.

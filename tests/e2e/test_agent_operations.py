@@ -13,6 +13,7 @@ import pytest
 
 from agents import STORE, agent
 from harness import NOBODY, ROOT, SONDE, assert_one_line, program, run, sonde, started
+from profiles import rows
 
 PROMTOOL = "/var/cache/sonde/prometheus/usr/bin/promtool"
 UNIT = ROOT / "tools/sonde-agent.service"
@@ -26,9 +27,9 @@ gone, private = ctypes.CDLL("./gone.so"), ctypes.CDLL("./private.so")
 os.unlink("gone.so")
 print("ready", flush=True)
 while True:
-    gone.crc32(0, bytes(1 << 20), 1 << 20)
-    private.adler32(0, bytes(1 << 21), 1 << 21)
-    os.urandom(1 << 17)
+    gone.plugin_work()
+    private.plugin_work()
+    os.urandom(1 << 22)
 """
 
 
@@ -48,10 +49,9 @@ def folded():
 @pytest.fixture(scope="module")
 def service():
     """The pid of a busy process of another user."""
-    library = next(Path("/usr/lib").glob("x86_64-*/libz.so.1"))
     with tempfile.TemporaryDirectory() as home:
         for name in ["gone.so", "private.so"]:
-            os.chown(shutil.copy(library, f"{home}/{name}"), NOBODY, NOBODY)
+            os.chown(shutil.copy(program("burn_plugin"), f"{home}/{name}"), NOBODY, NOBODY)
             os.chmod(f"{home}/{name}", 0o500)
         os.chown(home, NOBODY, NOBODY)
         with started(sys.executable, "-c", SERVICE, cwd=home, user=NOBODY, group=NOBODY,
@@ -118,23 +118,23 @@ def allowed_syscalls(names):
 
 
 def sample_with(service, capabilities, prefix=()):
-    """The folded stacks that the agent gets as root with just these capabilities."""
+    """The modules and functions that the agent names, as root with just these capabilities."""
     if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
         capabilities = [*capabilities, "CAP_SYS_ADMIN"]
     bounds = ",".join(["-all"] + ["+" + name[4:].lower() for name in capabilities])
     with agent("-p", service, "-F", 999, "--metrics", METRICS, "--collect", "cpu,off-cpu,syscalls",
                interval="50ms", prefix=[*prefix, "setpriv", "--no-new-privs", "--inh-caps=-all",
                                         f"--bounding-set={bounds}"]) as running:
-        running.wait_until(lambda: metrics().get(SAMPLES, 0) >= 200)
-    return folded(), running.messages
+        running.wait_until(lambda: metrics().get(SAMPLES, 0) >= 300)
+    return {(row.module, row.symbol) for row in rows("--store", STORE, "--children")}
 
 
 def test_the_units_capabilities_and_syscalls_are_enough(service):
-    stacks, messages = sample_with(service, setting("CapabilityBoundingSet"),
-                                   ["strace", "-D", "-f", "-qq", "-o", "calls"])
-    for function in ["crc32", "adler32", "getrandom", "do_syscall_64", "_PyEval_EvalFrameDefault"]:
-        assert function in stacks
-    assert "cannot" not in messages
+    named = sample_with(service, setting("CapabilityBoundingSet"),
+                        ["strace", "-D", "-f", "-qq", "-o", "calls"])
+    assert {module for module, symbol in named if symbol == "plugin_work"} == {
+        "gone.so", "private.so"}
+    assert "do_syscall_64" in {symbol for _, symbol in named}
     # The first exec is setpriv's, and the second the agent's.
     calls = Path("calls").read_text().split("execve(", 2)[2]
     used = set(re.findall(r"^\d+ +(\w+)\(", calls, re.M))
