@@ -172,7 +172,8 @@ int tracker_enrol(struct bpf_object *object, struct target_counters *counters,
         error = run_passes(object, "target_scan", counters);
     if (error)
         return error;
-    report_left_out(named, &left_out);
+    if (!target->keeps_output_readers)
+        report_left_out(named, &left_out);
     return target->child ? enrol_child(object, counters, target) : 0;
 }
 
