@@ -3,13 +3,14 @@
 import json
 import os
 import secrets
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import pytest
 
-from harness import run, sonde
+from harness import run, sonde, started, wait_until
 
 CONTAINER = "0123456789abcdef" * 4
 CALLS = 20_000
@@ -124,6 +125,21 @@ def test_sleepers_keep_their_stacks_through_windows(collected):
     assert "[no stack]" not in weights
     asleep = max(weight for name, weight in weights.items() if "nanosleep" in (name or ""))
     assert asleep > SLEEPERS * SLEEP_SECONDS * 0.9e9
+
+
+@pytest.mark.parametrize("tracks", ["off-cpu", pytest.param("cpu,off-cpu,syscalls",
+                                                            marks=pytest.mark.vm)])
+def test_an_earlier_sleeper_has_its_stack_in_every_window(tracks):
+    with started("cat", stdin=subprocess.PIPE) as reader:
+        wait_until(lambda: Path(f"/proc/{reader.pid}/syscall").read_text().startswith("0 0x0 "))
+        sonde("agent", "--store", "store", "--interval", "100ms", "--duration", "350ms",
+              "--collect", tracks, "-p", reader.pid)
+    header, rows = report("store", "off-cpu", "process,symbol", "--children")
+    [reading] = [row for row in rows if row["function"] == "vfs_read"]
+    assert header["windows"] > 1
+    assert reading["process"] == "cat"
+    assert reading["total_samples"] == header["windows"]
+    assert reading["total_weight"] == header["weight"]
 
 
 def test_churn_of_names_is_counted_or_reported():

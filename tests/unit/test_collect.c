@@ -210,6 +210,12 @@ static void tracks_stand_alone_and_waits_outlast_windows(void **state)
     assert_track(&chain, TRACK_CPU, "600 tid 7: 10; 600 tid 6: 5; 1 frames");
     assert_track(&chain, TRACK_OFF_CPU, "0 500 tid 8: 100; 0 3 tid 9: 100; 3 frames");
     assert_track(&chain, TRACK_SYSCALLS, "39 tid 0: 42; 1 frames");
+    for (int window = 0; window < 100; window++) {
+        end_window(&chain);
+        feed_wait(&chain, 8, 5);
+        assert_track(&chain, TRACK_OFF_CPU, "0 500 tid 8: 100; 2 frames");
+    }
+    assert_int_equal(idmap_count(&chain.namer.waiting.by_tid), 1);
     end_window(&chain);
 
     namer_free(&chain.namer);

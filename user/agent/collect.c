@@ -102,6 +102,59 @@ static int route(struct record_sink *sink, const struct record_header *record)
     }
 }
 
+/* Backwards, so that the stacks of sleepers come before their time in the shared ring. */
+static int poll_members(struct collector *collector)
+{
+    int error = 0;
+
+    for (int track = MEMBER_COUNT - 1; !error && track >= 0; track--) {
+        struct member *member = &collector->members[track];
+
+        if (member->probe)
+            error = member->probe->ops->poll(member->probe, &member->sink);
+    }
+    return error ?: sink_step(&collector->namer.sink, flush);
+}
+
+/* Blocked time walks the threads before it cuts, and the syscalls wait for the kernel after. */
+static int cut_all(struct collector *collector, uint64_t *end)
+{
+    static const enum track order[] = {TRACK_OFF_CPU, TRACK_CPU, TRACK_SYSCALLS};
+    int error = 0;
+
+    for (size_t i = 0; !error && i < COUNT_OF(order); i++) {
+        struct member *member = &collector->members[order[i]];
+
+        if (order[i] == TRACK_CPU)
+            *end = clock_now_ns();
+        if (member->probe)
+            error = member->probe->ops->cut(member->probe, &member->sink);
+    }
+    return error ?: poll_members(collector);
+}
+
+static void begin_window(struct collector *collector, uint64_t start)
+{
+    time_ledger_end_window(&collector->ledger);
+    window_sums_clear(&collector->sums);
+    collector->window_start = start;
+}
+
+/* Probes load one after another. What the first saw meanwhile would have no match in the others. */
+static int begin_together(struct collector *collector)
+{
+    uint64_t start = 0;
+    int error = cut_all(collector, &start) ?: namer_end_window(&collector->namer);
+
+    /* Only a lost mapping also harms the stacks that are still to come. */
+    for (int track = 0; track < MEMBER_COUNT; track++)
+        for (int reason = 0; reason < LOSS_REASON_COUNT; reason++)
+            if (reason != LOSS_MAPPINGS)
+                collector->members[track].lost[reason] = 0;
+    begin_window(collector, start);
+    return error;
+}
+
 static int attach(struct probe *probe, const struct target *target)
 {
     struct collector *collector = collector_of(probe);
@@ -121,21 +174,9 @@ static int attach(struct probe *probe, const struct target *target)
         collector->window_start = collector->window_start ?: clock_now_ns();
     }
     probe->wake_fd = collector->leader->probe->wake_fd;
-    return error;
-}
-
-/* Backwards, so that the stacks of sleepers come before their time in the shared ring. */
-static int poll_members(struct collector *collector)
-{
-    int error = 0;
-
-    for (int track = MEMBER_COUNT - 1; !error && track >= 0; track--) {
-        struct member *member = &collector->members[track];
-
-        if (member->probe)
-            error = member->probe->ops->poll(member->probe, &member->sink);
-    }
-    return error ?: sink_step(&collector->namer.sink, flush);
+    if (error || collector->settings.tracks == TRACK_BIT(TRACK_CPU))
+        return error;
+    return begin_together(collector);
 }
 
 static int poll_all(struct probe *probe, struct record_sink *sink)
@@ -206,23 +247,6 @@ struct probe *collector_probe(struct collector *collector, const struct target *
     return &collector->probe;
 }
 
-/* Blocked time walks the threads before it cuts, and the syscalls wait for the kernel after. */
-static int cut_all(struct collector *collector, uint64_t *end)
-{
-    static const enum track order[] = {TRACK_OFF_CPU, TRACK_CPU, TRACK_SYSCALLS};
-    int error = 0;
-
-    for (size_t i = 0; !error && i < COUNT_OF(order); i++) {
-        struct member *member = &collector->members[order[i]];
-
-        if (order[i] == TRACK_CPU)
-            *end = clock_now_ns();
-        if (member->probe)
-            error = member->probe->ops->cut(member->probe, &member->sink);
-    }
-    return error ?: poll_members(collector);
-}
-
 static void write_track(struct collector *collector, enum track track,
                         const struct clock_record *clock, uint64_t end, struct strbuf *out)
 {
@@ -257,9 +281,7 @@ int collector_end_window(struct collector *collector, struct window *window)
     for (int track = 0; track < MEMBER_COUNT; track++)
         if (collects(collector, track))
             write_track(collector, track, &clock, end, &window->tracks[track]);
-    time_ledger_end_window(&collector->ledger);
-    window_sums_clear(&collector->sums);
-    collector->window_start = end;
+    begin_window(collector, end);
     return 0;
 }
 

@@ -42,7 +42,8 @@ static struct memory_budget share_out(size_t total, size_t cpus, uint64_t freque
 {
     struct memory_budget shares = {
         .total = total,
-        .ring = ring_for(frequency * cpus),
+        /* The scheduler's probe shares the sampler's, and its rate is not known beforehand. */
+        .ring = stack_probes > 1 ? MOST_RING : ring_for(frequency * cpus),
         .backlog = total / 32,
         .pool = LESSER(total / 32, MOST_POOL),
         .tables = total / 4,
@@ -51,9 +52,8 @@ static struct memory_budget share_out(size_t total, size_t cpus, uint64_t freque
         .jit_map = total / 8,
     };
 
-    /* Only the sampler's rate is known beforehand, so any other probe keeps its large ring. */
-    shares.kernel = shares.ring + (GREATER(stack_probes, 1U) - 1) * MOST_RING +
-                    stack_probes * (shares.pool + PROBE_SMALL_MAPS + cpus * PROBE_FOR_EACH_CPU);
+    shares.kernel =
+        shares.ring + shares.pool + stack_probes * (PROBE_SMALL_MAPS + cpus * PROBE_FOR_EACH_CPU);
     return shares;
 }
 

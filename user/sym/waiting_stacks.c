@@ -6,6 +6,9 @@
 #include "base/cleanup.h"
 #include "base/macros.h"
 
+/* A sleeper has time in every window, but that may be lost. */
+#define WINDOWS_OF_GRACE 8
+
 struct waiting_stack {
     uint64_t named_in;
     uint64_t words[];
@@ -39,6 +42,22 @@ const struct raw_stack_record *waiting_stacks_recall(struct waiting_stacks *stac
     /* The mappings of the time when it fell asleep may have been forgotten. */
     stack->header.time = GREATER(stack->header.time, time->header.time);
     return stack;
+}
+
+static void drop_if_unused(void *value, void *context)
+{
+    struct waiting_stacks *stacks = context;
+    const struct waiting_stack *kept = value;
+    const struct record_header *stack = (const void *)kept->words;
+
+    if (stacks->window - kept->named_in > WINDOWS_OF_GRACE)
+        free(idmap_remove(&stacks->by_tid, stack->tid));
+}
+
+void waiting_stacks_end_window(struct waiting_stacks *stacks)
+{
+    idmap_visit(&stacks->by_tid, drop_if_unused, stacks);
+    stacks->window++;
 }
 
 void waiting_stacks_free(struct waiting_stacks *stacks)

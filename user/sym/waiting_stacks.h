@@ -23,9 +23,6 @@ void waiting_stacks_keep(struct waiting_stacks *stacks, const struct raw_stack_r
 const struct raw_stack_record *waiting_stacks_recall(struct waiting_stacks *stacks,
                                                      const struct thread_time_record *time);
 
-static inline void waiting_stacks_end_window(struct waiting_stacks *stacks)
-{
-    stacks->window++;
-}
-
+/* Drops the stacks that have had no time for some windows: their threads have woken or left. */
+void waiting_stacks_end_window(struct waiting_stacks *stacks);
 void waiting_stacks_free(struct waiting_stacks *stacks);
