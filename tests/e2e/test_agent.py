@@ -199,6 +199,7 @@ def clock_set_back(seconds):
 
 @pytest.mark.vm
 @pytest.mark.vm_only
+@pytest.mark.either_kernel
 def test_the_whole_machine_through_hotplug_pid_reuse_and_a_clock_step():
     online = Path("/sys/devices/system/cpu/cpu1/online")
     with agent("-F", 49, interval="1s") as running:
@@ -223,7 +224,7 @@ def test_the_whole_machine_through_hotplug_pid_reuse_and_a_clock_step():
             running.wait_until(lambda: "stepped back" in running.messages)
             running.process.send_signal(signal.SIGSTOP)  # so that none of its jobs takes the pid
             Path("/proc/sys/kernel/ns_last_pid").write_text(str(first.pid - 1))
-            with started(program("burn"), "spin", 1000 * TIMEOUT) as second:
+            with started(program("burn"), "split", 1000 * TIMEOUT) as second:
                 running.process.send_signal(signal.SIGCONT)
                 assert second.pid == first.pid
                 running.wait_until(lambda: "burn" in spinners())
@@ -231,6 +232,7 @@ def test_the_whole_machine_through_hotplug_pid_reuse_and_a_clock_step():
             after_step, before_step = stacks("--until", "now"), stacks("--since", "now")
     assert re.search(r"stepped back by 3(600|599)\.", running.messages)
     assert "first" in {stack[0] for stack in before_step}
-    assert samples_in(after_step, "spin", "burn") and not samples_in(before_step, "burn")
-    assert not any("burn" in stack for stack in before_step + after_step if stack[0] == "first")
+    assert samples_in(after_step, "main", "split") and not samples_in(before_step, "split")
+    assert {stack[0] for stack in after_step if "split" in stack} == {"burn"}
+    assert all("split" in stack for stack in after_step if stack[0] == "burn" and "spin" in stack)
     assert losses()["late-sampling"] == 2
