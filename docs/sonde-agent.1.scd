@@ -304,7 +304,7 @@ replaced if it dies. At the end it gets a last try of at most 2 s.
 	A server would refuse it, so it is counted as expired. So is one that has left
 	the store.
 
-Each kind of failure is logged once, until a window has gone in again, and
+Each kind of failure is logged once, until 30 windows in a row have gone in, and
 *--metrics* counts them all. Queries of the store are not affected.
 
 The file _push-position_ in the store says how far pushing has come, so a restart

@@ -83,6 +83,7 @@ def pprof_tool():
     return run("go", "tool", "-n", "pprof").stdout.strip()
 
 
+@functools.cache
 def decode_with_go(packed):
     with tempfile.NamedTemporaryFile() as file:
         file.write(packed)

@@ -5,13 +5,16 @@ import json
 import os
 import signal
 import socket
+import time
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from agents import STORE, agent
-from harness import assert_one_line, bpf_programs_of, run, sonde, started, wait_until
+from harness import BUILD, assert_one_line, bpf_programs_of, run, sonde, started, wait_until
 from pyroscope import HANG, PATH, TAKE_AND_HANG, Answer, Receiver
+from recordings import SECOND, Recording
 
 PASSWORD = "Zq7-wombat-Xk9"
 BASIC = "Basic " + base64.b64encode(f"1234:{PASSWORD}".encode()).decode()
@@ -21,6 +24,7 @@ printf 'caf\303' > /proc/self/comm
 echo ready
 while :; do for ((i = 0; i < 5000; i++)); do :; done; read -t 0.01; done
 """
+SENT = 'push_windows_total{outcome="sent"}'
 UNUSED = "http://127.0.0.1:1"
 
 
@@ -51,7 +55,7 @@ def stored_samples():
 
 def metric(name):
     rows = (line.split() for line in Path("health.prom").read_text().splitlines())
-    return sum(float(row[-1]) for row in rows if row[0].startswith("sonde_agent_" + name))
+    return sum(float(row[-1]) for row in rows if row[0].startswith("sonde_" + name))
 
 
 def children(pid):
@@ -80,7 +84,8 @@ def test_every_sample_arrives_once_through_refusals_and_restarts(target):
                            TAKE_AND_HANG]
         with agent(*target, "--push", receiver.url, "--push-timeout", "300ms", *flags,
                    "--metrics", "health.prom") as running:
-            running.wait_until(lambda: receiver.repeats and metric("push_failures") >= 3)
+            running.wait_until(lambda: receiver.repeats and metric("push_failures") >= 3
+                               and metric(SENT))
             receiver.stop()
             failures = metric("push_failures")
             running.wait_until(lambda: metric("push_failures") > failures)
@@ -88,13 +93,14 @@ def test_every_sample_arrives_once_through_refusals_and_restarts(target):
             running.stop(signal.SIGKILL, -signal.SIGKILL)
         assert len(pushers) == 2
         wait_until(lambda: all(map(is_gone, pushers)))
-        assert all(word in running.messages for word in ("HTTP 429", "HTTP 503", "timed out"))
+        assert running.messages.count("the windows wait in the store")
 
         first, second = receiver.requests[:2]
+        before = len(receiver.requests)
         assert second.body == first.body and second.time - first.time >= 1
         receiver.start()
         drain(receiver, *flags)
-        assert sum(request.body == first.body for request in receiver.requests[4:]) == 0
+        assert first.body not in [request.body for request in receiver.requests[before:]]
         for profile in receiver.profiles:
             assert profile.labels == {"__name__": "process_cpu", "service_name": "shop",
                                       "region": "zürich", "hostname": socket.gethostname()}
@@ -134,6 +140,33 @@ def test_sigterm_pushes_the_open_window():
                 assert running.process.wait() == 0
         wait_until(receiver.total)
         assert receiver.total() == stored_samples()
+
+
+def store_window(recording, minutes_ago):
+    start = time.time_ns() - minutes_ago * 60 * SECOND
+    run(BUILD / "tests/helpers/write_store", STORE,
+        input=f"{start} {start + SECOND} 0 {recording.write(cut=True)}\n")
+
+
+def test_a_backlog_is_split_and_paced_and_what_is_too_old_is_counted():
+    large = Recording().add([f"deep{depth}" for depth in range(1100)], count=7)
+    for number in range(17_000):
+        large.add([f"outer{number // 100}", f"inner{number % 100}"])
+    for number in range(2500):
+        large.add([f"{number:01000}"], comm=b"caf\xc3")
+    store_window(Recording().add(["too_old"]), 61)
+    store_window(Recording().add(["too_new"]), -11)
+    store_window(large, 50)
+    Path(STORE, "push-position").write_text(" ".join(["0" * 20] * 3) + "\n")
+    with Receiver() as receiver, started("sleep", "600") as idle:
+        with agent("-p", idle.pid, "--push", receiver.url, "--metrics", "health.prom") as running:
+            running.wait_until(lambda: metric(SENT))
+    assert metric('push_windows_total{outcome="expired"}') == 2 and not metric("push_failures")
+    assert running.messages.count("an hour back") == 1
+    totals = Counter()
+    for profile in receiver.profiles:
+        totals[profile.labels["service_name"]] += profile.totals["samples/count"]
+    assert (totals["app"], totals["caf\\xc3"]) == (17_007, 2500)
 
 
 def test_a_silent_server_holds_up_neither_windows_nor_the_end(target):

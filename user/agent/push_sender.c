@@ -23,6 +23,7 @@
 #define FIRST_BACKOFF_MS 250
 #define MAX_BACKOFF_MS 60000
 #define MAX_RETRY_AFTER_SECONDS 600
+#define WINDOWS_TO_RECOVER 30
 #define MAX_SHOWN_TEXT 300
 
 /* In the place of an HTTP status. */
@@ -48,7 +49,8 @@ struct sender {
     struct store_reader *reader;
     struct http *http;
     char *tenant_header;
-    struct interner reported; /* the statuses since a window last went in whole */
+    struct interner reported; /* the statuses since pushing last worked */
+    unsigned good_windows;    /* in a row */
     uint32_t backoff_ms;
     bool is_stopping, has_reported_expiry;
 };
@@ -140,6 +142,7 @@ static void report_failure(struct sender *sender, const struct http_reply *reply
     const char *url = sender->settings->url;
 
     sender->counts->failures++;
+    sender->good_windows = 0;
     if (!is_news(sender, reply->status))
         return;
     if (reply->status == NO_CREDENTIALS)
@@ -239,7 +242,8 @@ static enum outcome send_window(struct sender *sender, const struct window *wind
         push_position_save(position);
         poll(NULL, 0, (int)(request->unpacked_size / BYTES_PER_MS));
     }
-    if (whole == SENT && requests.list.count && intern_count(&sender->reported)) {
+    if (whole == SENT && requests.list.count && ++sender->good_windows == WINDOWS_TO_RECOVER &&
+        intern_count(&sender->reported)) {
         log_notice("pushing works again");
         intern_free(&sender->reported);
         sender->reported = (struct interner){};
