@@ -130,7 +130,9 @@ def read_request(request):
 class Handler(http.server.BaseHTTPRequestHandler):
     def do_POST(self):
         receiver = self.server.receiver
-        body = self.rfile.read(int(self.headers["Content-Length"]))
+        size = int(self.headers["Content-Length"])
+        if len(body := self.rfile.read(size)) < size:
+            return
         with receiver.lock:
             answer = receiver.answer(Request(time.monotonic(), self.path, self.headers, body))
         if answer in (HANG, TAKE_AND_HANG):

@@ -1,8 +1,11 @@
 """`sonde agent --push`, against the receiver of pyroscope.py."""
 
 import base64
+import contextlib
+import functools
 import json
 import os
+import re
 import signal
 import socket
 import time
@@ -11,8 +14,9 @@ from pathlib import Path
 
 import pytest
 
-from agents import STORE, agent
-from harness import BUILD, assert_one_line, bpf_programs_of, run, sonde, started, wait_until
+import agents
+from agents import STORE
+from harness import BUILD, assert_one_line, run, sonde, started, wait_until
 from pyroscope import HANG, PATH, TAKE_AND_HANG, Answer, Receiver
 from recordings import SECOND, Recording
 
@@ -26,6 +30,8 @@ while :; do for ((i = 0; i < 5000; i++)); do :; done; read -t 0.01; done
 """
 SENT = 'push_windows_total{outcome="sent"}'
 UNUSED = "http://127.0.0.1:1"
+
+agent = functools.partial(agents.agent, interval="100ms")
 
 
 @pytest.fixture(autouse=True)
@@ -115,8 +121,9 @@ def test_each_track_is_a_series_and_a_dead_sender_is_replaced(target):
         running.wait_until(lambda: receiver.total() and receiver.total("syscalls")
                            and receiver.total("off_cpu", "off_cpu/nanoseconds"))
         for pid in children(running.pid):
-            held = [os.readlink(fd) for fd in Path(f"/proc/{pid}/fd").glob("[0-4]")]
-            assert not bpf_programs_of(pid) and str(Path(STORE).absolute() / "lock") not in held
+            for fd in Path(f"/proc/{pid}/fd").iterdir():
+                with contextlib.suppress(FileNotFoundError):
+                    assert not re.search(r"bpf|perf_event|/lock$", os.readlink(fd))
             assert "anon_inode" not in Path(f"/proc/{pid}/maps").read_text()
         assert "libcurl" not in Path(f"/proc/{running.pid}/maps").read_text()
         os.kill(children(running.pid)[1], signal.SIGKILL)
@@ -180,11 +187,15 @@ def test_a_silent_server_holds_up_neither_windows_nor_the_end(target):
         assert len(receiver.requests) == 1 and "has not answered" in running.messages
 
 
-def test_an_invalid_request_is_not_repeated_and_its_answer_is_inert(target):
-    with Receiver() as receiver:
+def test_a_token_passes_no_proxy_and_an_invalid_request_is_not_repeated(target, monkeypatch):
+    Path("token").write_text(PASSWORD + "\n")
+    with Receiver(authorization="Bearer " + PASSWORD) as receiver, Receiver() as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url)
         receiver.script = [Answer(400, "bad \x1b[2J%s%n\nsonde: forged")]
-        with agent(*target, "--push", receiver.url, "--metrics", "health.prom") as running:
+        with agent(*target, "--push", receiver.url, "--token-file", "token", "--metrics",
+                   "health.prom") as running:
             running.wait_until(lambda: receiver.profiles)
+    assert not proxy.requests
     assert [request.body for request in receiver.requests].count(receiver.requests[0].body) == 1
     assert "HTTP 400 bad \\x1b[2J%s%n;" in running.messages and "forged" not in running.messages
     assert metric("push_failures") == 1
@@ -214,18 +225,9 @@ def test_credentials_rotate_and_reach_only_the_verified_server(target):
                                             ("127.0.0.2", ["--ca-file", "theirs.pem"])])
 def test_an_unverified_server_gets_nothing(target, address, flags):
     with Receiver(make_certificate("theirs", address)) as receiver:
-        with agent(*target, "--push", receiver.url, *flags, interval="50ms") as running:
+        with agent(*target, "--push", receiver.url, *flags) as running:
             running.wait_until(lambda: "certificate" in running.messages)
         assert not receiver.requests
-
-
-def test_a_token_goes_to_loopback_past_any_proxy(target, monkeypatch):
-    Path("token").write_text(PASSWORD + "\n")
-    with Receiver(authorization="Bearer " + PASSWORD) as receiver, Receiver() as proxy:
-        monkeypatch.setenv("http_proxy", proxy.url)
-        with agent(*target, "--push", receiver.url, "--token-file", "token") as running:
-            running.wait_until(lambda: receiver.profiles)
-        assert not proxy.requests
 
 
 @pytest.mark.parametrize("flags, phrase", [
