@@ -18,39 +18,39 @@ static void take_step(void)
         raise(SIGKILL);
 }
 
-ssize_t pwrite(int fd, const void *bytes, size_t size, off_t offset)
+ssize_t pwrite(int fd, const void *buf, size_t n, off_t offset)
 {
     take_step();
     /* Half at a time, which leaves torn files. */
-    size = size > 400 ? size / 2 : size;
+    n = n > 400 ? n / 2 : n;
     if (disk_blocks && !offset && files_with("").blocks >= disk_blocks) {
         errno = ENOSPC;
         return -1;
     }
-    return syscall(SYS_pwrite64, fd, bytes, size, offset);
+    return syscall(SYS_pwrite64, fd, buf, n, offset);
 }
 
-int renameat(int from_folder, const char *from, int to_folder, const char *to)
+int renameat(int oldfd, const char *old, int newfd, const char *new)
 {
     take_step();
-    return syscall(SYS_renameat2, from_folder, from, to_folder, to, 0);
+    return syscall(SYS_renameat2, oldfd, old, newfd, new, 0);
 }
 
-int unlinkat(int folder, const char *name, int flags)
+int unlinkat(int fd, const char *name, int flag)
 {
     take_step();
-    return syscall(SYS_unlinkat, folder, name, flags);
+    return syscall(SYS_unlinkat, fd, name, flag);
 }
 
-ssize_t pread(int fd, void *bytes, size_t size, off_t offset)
+ssize_t pread(int fd, void *buf, size_t nbytes, off_t offset)
 {
     if (reads_to_wait && !offset && !--reads_to_wait)
         on_read();
-    return syscall(SYS_pread64, fd, bytes, size, offset);
+    return syscall(SYS_pread64, fd, buf, nbytes, offset);
 }
 
 /* Waiting for a real disk proves nothing here. */
-int fdatasync(int fd)
+int fdatasync(int fildes)
 {
     return 0;
 }
@@ -274,7 +274,8 @@ static void the_lock_dies_with_its_holder(void **state)
     struct store *second;
     char byte;
 
-    assert_int_equal(pipe(opened) || pipe(parting), 0);
+    assert_int_equal(pipe(opened), 0);
+    assert_int_equal(pipe(parting), 0);
 
     pid_t holder = fork();
     if (!holder) {
@@ -319,6 +320,18 @@ static void damage_costs_only_itself(void **state)
     assert_int_equal(read_all().coverage.damaged_symbol_files, 1);
     assert_sums(read_track(TRACK_CPU, (struct store_span){scene.wall - INTERVAL, scene.wall}).sums,
                 10, 10);
+}
+
+static void a_damaged_merge_hides_no_part(void **state)
+{
+    reopen();
+    append(3);
+    write_file("0000000001-0000000009.window", "torn", 4);
+    assert_sums(read_all().sums, 1, 3);
+    reopen();
+    append(1);
+    assert_int_equal(store_stats(scene.store).damaged, 1);
+    assert_sums(read_all().sums, 1, 4);
 }
 
 static void a_full_disk_leaves_no_debris(void **state)
@@ -451,6 +464,7 @@ int main(void)
         STORE_TEST(a_reader_is_not_misled_by_the_writer),
         STORE_TEST(the_lock_dies_with_its_holder),
         STORE_TEST(damage_costs_only_itself),
+        STORE_TEST(a_damaged_merge_hides_no_part),
         STORE_TEST(a_full_disk_leaves_no_debris),
         STORE_TEST(harms_no_other_file),
         STORE_TEST(refuses_a_newer_version),

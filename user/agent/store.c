@@ -62,6 +62,19 @@ static int find_window(struct store *store, struct store_sequences name, uint64_
     return 0;
 }
 
+/* A damaged window must not take sound parts with it. */
+static bool is_broken_merge(struct store *store, struct store_sequences name)
+{
+    CLEANUP(store_window_free) struct store_window_file file = {};
+    int error = store_window_read(&store->folder, name, STORE_ALL_SECTIONS, &file);
+
+    if (error != -EBADMSG)
+        return false;
+    store_window_warn(&store->folder, name, error);
+    store->stats.damaged++;
+    return true;
+}
+
 /* Learns what is there, and clears away what a killed agent left half done. */
 static int take_stock(struct store *store)
 {
@@ -74,7 +87,8 @@ static int take_stock(struct store *store)
     unlinkat(store->folder.fd, STORE_NEW_WINDOW, 0);
     unlinkat(store->folder.fd, STORE_NEW_MERGE, 0);
     ARRAY_FOREACH (name, &listing.windows) {
-        if (name->last <= store->stats.last_sequence)
+        if (name->last <= store->stats.last_sequence ||
+            (store_listing_has_parts(&listing, name) && is_broken_merge(store, *name)))
             unlinkat(store->folder.fd, store_name_window(*name).text, 0);
         else if ((error = find_window(store, *name, &boot)))
             return error;

@@ -119,6 +119,17 @@ int store_folder_list(const struct store_folder *folder, struct store_listing *l
     return 0;
 }
 
+bool store_listing_has_parts(const struct store_listing *listing,
+                             const struct store_sequences *window)
+{
+    const struct store_sequences *next = window,
+                                 *end = listing->windows.items + listing->windows.count;
+
+    while (next < end && compare_windows(next, window) == 0)
+        next++;
+    return next < end && next->last <= window->last;
+}
+
 void store_listing_free(struct store_listing *listing)
 {
     ARRAY_FREE(&listing->windows);

@@ -32,6 +32,9 @@ struct store_file_name store_name_symbols(struct store_symbols_name name);
 
 /* Adds to the listing, which may then hold a name twice. Logs. */
 int store_folder_list(const struct store_folder *folder, struct store_listing *listing);
+/* Whether any of the parts of one of its windows is listed too. */
+bool store_listing_has_parts(const struct store_listing *listing,
+                             const struct store_sequences *window);
 void store_listing_free(struct store_listing *listing);
 
 /* Fails with -EBADMSG for anything but a plain file. O_CREAT gives it the folder's permissions. */

@@ -176,6 +176,13 @@ static int extend(struct store_reader *reader, struct snapshot *snapshot)
             held_window_free(&window);
             return window.error == -ENOENT ? 1 : refuse_access(reader);
         }
+        if (window.error && store_listing_has_parts(&listing, name)) {
+            if (name == listing.windows.items || name[-1].last != name->last)
+                log_warning("%s/%s is damaged, so its parts are read", reader->folder.path,
+                            store_name_window(*name).text);
+            held_window_free(&window);
+            continue;
+        }
         /* It may be a merge of some that were read a moment ago. */
         while (held->count && held->items[held->count - 1].name.first >= name->first)
             held_window_free(&held->items[--held->count]);

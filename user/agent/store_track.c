@@ -179,16 +179,22 @@ int store_track_pack(const struct store_track *track, struct store_window_file *
     return error;
 }
 
-/* Nearly every number has one or two bytes, and a day has a hundred million. */
+/* A day has a hundred million numbers, nearly all of 1 to 3 bytes in no order that predicts. */
 static ALWAYS_INLINE uint64_t next_number(struct cursor *cursor)
 {
-    if (cursor->left >= 2 && !(cursor->at[0] & cursor->at[1] & 0x80)) {
-        unsigned is_long = cursor->at[0] >> 7;
-        unsigned value = (cursor->at[0] & 0x7f) | (cursor->at[1] << 7 & -is_long);
+    uint32_t word = UINT32_MAX;
 
-        cursor->at += 1 + is_long;
-        cursor->left -= 1 + is_long;
-        return value;
+    if (cursor->left >= sizeof(word))
+        memcpy(&word, cursor->at, sizeof(word));
+
+    uint32_t last_bytes = ~word & 0x808080;
+    if (last_bytes) {
+        unsigned size = __builtin_ctz(last_bytes) / 8 + 1;
+
+        word &= last_bytes ^ (last_bytes - 1);
+        cursor->at += size;
+        cursor->left -= size;
+        return (word & 0x7f) | (word >> 1 & 0x3f80) | (word >> 2 & 0x1fc000);
     }
 
     struct cursor copy = *cursor;
