@@ -24,7 +24,7 @@ int counters_merge(struct strbuf *merged, const void *records, size_t size);
 void counters_append(struct strbuf *records, const struct counter_set *set);
 
 /* Fills an empty set from a checked RECORD_COUNTERS. Fails with -EBADMSG. */
-int counters_decode(const struct record_header *record, struct counter_set *set);
+int counters_decode(const struct record_header *header, struct counter_set *set);
 
 /* Fills an empty set from the record at `*at`, which is known to decode, and steps over it. */
 void counters_next(const struct strbuf *records, size_t *at, struct counter_set *set);
