@@ -42,6 +42,9 @@ sonde - trace and profile running programs with eBPF
 *top*
 	Watch where the CPU time goes, as it happens: *sonde-top*(1).
 
+*agent*
+	Profile without end, into a store or a Pyroscope server: *sonde-agent*(1).
+
 *doctor*
 	List what this machine supports: *sonde-doctor*(1).
 
