@@ -152,8 +152,8 @@ def test_other_views(store):
     script = sonde("script", "--store", store, *between("03:10", "03:12"), "-F", "time").stdout
     times = [float(time) for time in re.findall(r"[\d.]+", script)]
     assert len(times) == 2400 and NIGHT + 600 == min(times) < max(times) < NIGHT + 720
-    annotation = sonde("annotate", "--store", store, "--unit", "nginx", "--json", status=None)
-    assert "parse" in annotation.stdout + annotation.stderr
+    annotation = sonde("annotate", "--store", store, "--process", "redis").stdout
+    assert "lookup" in annotation and "parse" not in annotation
 
 
 def test_page_shows_the_wall_clock(store):

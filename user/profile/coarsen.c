@@ -3,7 +3,6 @@
 #include "base/cleanup.h"
 
 #define MIXER 0x9e3779b97f4a7c15ULL
-#define PREFETCH_DISTANCE 8
 
 /* Fills `joined` with each slice's new number. */
 static void join_slices(struct profile *profile, size_t slice_count, uint32_t *joined)
@@ -46,21 +45,36 @@ static bool are_alike(const struct profile_sample *a, const struct profile_sampl
            a->state == b->state;
 }
 
+/* Counts each stack's samples, up to 2. Returns how many samples share their stack. */
+static size_t count_uses(const struct profile *profile, uint8_t *uses)
+{
+    size_t sharing = 0;
+
+    ARRAY_FOREACH (sample, &profile->samples) {
+        sharing += uses[sample->stack] == 1 ? 2 : uses[sample->stack] > 1;
+        uses[sample->stack] += uses[sample->stack] < 2;
+    }
+    return sharing;
+}
+
 /* The table holds only numbers: an interner would copy every key. */
 static void sum_samples(struct profile *profile)
 {
     struct profile_sample *samples = profile->samples.items;
-    size_t count = profile->samples.count, kept = 0, mask = 1;
+    AUTO_FREE uint8_t *uses = alloc_zeroed(intern_count(&profile->recorded_stacks), 1);
+    size_t count = profile->samples.count, sharing = count_uses(profile, uses), kept = 0, mask = 1;
 
-    while (mask < 2 * count)
+    while (mask < 2 * sharing)
         mask = 2 * mask + 1;
 
     AUTO_FREE uint32_t *numbers_plus_one = alloc_zeroed(mask + 1, sizeof(uint32_t));
     for (size_t i = 0; i < count; i++) {
-        size_t at = hash_of(&samples[i]) & mask;
+        if (uses[samples[i].stack] == 1) {
+            samples[kept++] = samples[i];
+            continue;
+        }
 
-        if (i + PREFETCH_DISTANCE < count)
-            __builtin_prefetch(&numbers_plus_one[hash_of(&samples[i + PREFETCH_DISTANCE]) & mask]);
+        size_t at = hash_of(&samples[i]) & mask;
         while (numbers_plus_one[at] && !are_alike(&samples[numbers_plus_one[at] - 1], &samples[i]))
             at = (at + 1) & mask;
         if (numbers_plus_one[at]) {

@@ -132,6 +132,7 @@ static struct profile_stack expand(const struct inlined_run *runs, struct profil
 static int add_stacks(struct profile *profile, const struct inlined_run *runs)
 {
     const struct interner *recorded = &profile->recorded_stacks;
+    AUTO_FREE bool *has_inlined = alloc_zeroed(intern_count(recorded), sizeof(*has_inlined));
     size_t needed = 0, used = 0;
 
     for (size_t i = 0; i < intern_count(recorded); i++) {
@@ -139,6 +140,7 @@ static int add_stacks(struct profile *profile, const struct inlined_run *runs)
                                       intern_size(recorded, i) / sizeof(uint32_t)};
         size_t inlined = count_inlined(runs, stack);
 
+        has_inlined[i] = inlined;
         needed += inlined ? stack.depth + inlined : 0;
         ARRAY_PUSH(&profile->stacks, stack);
     }
@@ -149,7 +151,7 @@ static int add_stacks(struct profile *profile, const struct inlined_run *runs)
                          MAX_EXPANDED_FRAMES);
     profile->expanded_frames = alloc_resize(NULL, needed, sizeof(uint32_t));
     ARRAY_FOREACH (stack, &profile->stacks) {
-        if (!count_inlined(runs, *stack))
+        if (!has_inlined[stack - profile->stacks.items])
             continue;
         *stack = expand(runs, *stack, profile->expanded_frames + used);
         used += stack->depth;

@@ -101,6 +101,16 @@ static void add_owner(struct profile *profile, const struct owner_record *record
                                   intern_string(&profile->strings, names.container)});
 }
 
+/* Without an early return, the compiler tests several at once. */
+static bool are_defined(const struct profile *profile, const uint32_t *frames, size_t depth)
+{
+    uint32_t count = profile->places.count, faults = 0;
+
+    for (size_t i = 0; i < depth; i++)
+        faults |= frames[i] >= count;
+    return !faults;
+}
+
 static bool add_stack(struct profile *profile, const struct stack_record *record)
 {
     const struct stack_samples *samples = &record->samples;
@@ -108,9 +118,8 @@ static bool add_stack(struct profile *profile, const struct stack_record *record
 
     if (owner != NO_OWNER && owner >= profile->owners.count)
         return false;
-    for (size_t i = 0; i < samples->depth; i++)
-        if (record->frames[i] >= profile->places.count)
-            return false;
+    if (!are_defined(profile, record->frames, samples->depth))
+        return false;
 
     struct profile_sample sample = {
         .count = samples->count,

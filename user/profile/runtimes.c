@@ -110,6 +110,7 @@ static void add_frame(struct runtimes *runtimes, const struct frame_record *reco
     if (record->module < runtimes->modules.count)
         frame = runtimes->modules.items[record->module];
     frame.is_named = record->symbol != NO_SYMBOL;
+    runtimes->has_code |= frame.runtime || frame.is_jit;
     ARRAY_PUSH(&runtimes->frames, frame);
 }
 
@@ -130,7 +131,6 @@ static void add_stack(struct runtimes *runtimes, const struct stack_record *stac
     struct runtime_process *process = idmap_get(&runtimes->processes, stack->header.pid);
     bool ends_in_jit = false;
 
-    runtimes->samples += samples->count;
     for (size_t i = 0; i < samples->depth && stack->frames[i] < runtimes->frames.count; i++) {
         struct runtime_code *frame = &runtimes->frames.items[stack->frames[i]];
 
@@ -173,7 +173,9 @@ void runtimes_add(struct runtimes *runtimes, const struct record_header *record)
         name_frame(runtimes, ((const struct frame_symbol_record *)record)->frame);
         break;
     case RECORD_STACK:
-        add_stack(runtimes, (const void *)record);
+        runtimes->samples += ((const struct stack_record *)record)->samples.count;
+        if (runtimes->has_code)
+            add_stack(runtimes, (const void *)record);
         break;
     }
 }

@@ -2,6 +2,8 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/array.h"
 #include "base/idmap.h"
 #include "sonde/profile_record.h"
@@ -13,6 +15,7 @@ struct runtimes {
     ARRAY(struct runtime_code) modules, frames;
     struct idmap processes; /* those with a runtime or JIT code, by pid */
     uint64_t samples;
+    bool has_code; /* some frame is a runtime's or a JIT's, so stacks are worth a look */
 };
 
 struct runtime_remedies {

@@ -25,6 +25,8 @@ struct code_key {
 struct last_use {
     const struct profile_sample *sample;
     uint32_t task, row;
+    uint64_t weight,
+        samples; /* not yet added to the row, which is too large to stay in the cache */
 };
 
 struct builder {
@@ -37,8 +39,7 @@ struct builder {
     uint32_t *direct_rows; /* by task and code, plus 1: spares the first tasks a search */
 };
 
-typedef void row_visitor(struct builder *builder, uint32_t row, const struct profile_sample *sample,
-                         bool is_leaf);
+typedef void row_visitor(struct builder *builder, struct last_use *use, bool is_leaf);
 
 bool sort_keys_have(const struct sort_keys *sort, enum sort_key key)
 {
@@ -151,12 +152,21 @@ static uint32_t row_of(struct builder *builder, const struct profile_sample *sam
     return row;
 }
 
+static void flush_sums(struct builder *builder, struct last_use *use)
+{
+    if (!use->sample)
+        return;
+    builder->rows->rows.items[use->row].total_weight += TAKE_LEAVING(use->weight, 0);
+    builder->rows->rows.items[use->row].total_samples += TAKE_LEAVING(use->samples, 0);
+}
+
 /* Visits each row once for each sample that counts toward it. Returns the samples' weight. */
 static ALWAYS_INLINE uint64_t walk(struct builder *builder, row_visitor *visit)
 {
     const struct profile *profile = builder->rows->profile;
     const struct row_query *query = builder->query;
     AUTO_FREE struct last_use *last_uses = alloc_zeroed(builder->code_count, sizeof(*last_uses));
+    const uint32_t *frame_codes = builder->rows->frame_codes;
     uint64_t weight = 0;
 
     ARRAY_FOREACH (sample, &profile->samples) {
@@ -167,48 +177,47 @@ static ALWAYS_INLINE uint64_t walk(struct builder *builder, row_visitor *visit)
         uint32_t task = task_of(builder, sample);
 
         weight += sample->weight;
-        for (size_t i = 0; i < (query->children ? stack.depth : 1); i++) {
-            uint32_t code = builder->rows->frame_codes[stack.frames[i]];
+        for (size_t i = 0, depth = query->children ? stack.depth : 1; i < depth; i++) {
+            uint32_t code = frame_codes[stack.frames[i]];
 
             if (code == HIDDEN_CODE || last_uses[code].sample == sample)
                 continue;
 
             struct last_use *last = &last_uses[code];
-            if (!last->sample || last->task != task)
+            if (UNLIKELY(!last->sample || last->task != task)) {
+                flush_sums(builder, last);
                 last->row = row_of(builder, sample, task, stack.frames[i]);
+                last->task = task;
+            }
             last->sample = sample;
-            last->task = task;
-            visit(builder, last->row, sample, i == 0);
+            visit(builder, last, i == 0);
         }
     }
+    for (size_t code = 0; code < builder->code_count; code++)
+        flush_sums(builder, &last_uses[code]);
     return weight;
 }
 
-static void add_up(struct builder *builder, uint32_t number, const struct profile_sample *sample,
-                   bool is_leaf)
+static void add_up(struct builder *builder, struct last_use *use, bool is_leaf)
 {
-    struct function_row *row = &builder->rows->rows.items[number];
-
-    row->total_weight += sample->weight;
-    row->total_samples += sample->count;
+    use->weight += use->sample->weight;
+    use->samples += use->sample->count;
     if (is_leaf) {
-        row->self_samples += sample->count;
-        row->self_weight += sample->weight;
+        builder->rows->rows.items[use->row].self_samples += use->sample->count;
+        builder->rows->rows.items[use->row].self_weight += use->sample->weight;
     }
 }
 
-static void count_sample(struct builder *builder, uint32_t row, const struct profile_sample *sample,
-                         bool is_leaf)
+static void count_sample(struct builder *builder, struct last_use *use, bool is_leaf)
 {
-    builder->rows->sample_starts[row]++;
+    builder->rows->sample_starts[use->row]++;
 }
 
-static void place_sample(struct builder *builder, uint32_t row, const struct profile_sample *sample,
-                         bool is_leaf)
+static void place_sample(struct builder *builder, struct last_use *use, bool is_leaf)
 {
     struct function_rows *rows = builder->rows;
 
-    rows->samples[--rows->sample_starts[row]] = sample - rows->profile->samples.items;
+    rows->samples[--rows->sample_starts[use->row]] = use->sample - rows->profile->samples.items;
 }
 
 /* A counting sort: each run is filled from its end, which leaves its start behind. */
