@@ -132,6 +132,8 @@ def test_each_track_is_a_series_and_a_dead_sender_is_replaced(target):
         running.wait_until(lambda: len(receiver.profiles) > before + 3)
         running.stop(signal.SIGKILL, -signal.SIGKILL)
     assert {request.path for request in receiver.requests} == {"/prefix" + PATH}
+    assert all(profile.sample_labels == {()} for profile in receiver.profiles
+               if profile.labels["__name__"] == "syscalls")
 
 
 def test_sigterm_pushes_the_open_window():
@@ -157,6 +159,8 @@ def store_window(recording, minutes_ago):
 
 def test_a_backlog_is_split_and_paced_and_what_is_too_old_is_counted():
     large = Recording().add([f"deep{depth}" for depth in range(1100)], count=7)
+    large.add(["main"], 5, comm="worker", owner=("nginx", "/system.slice/web@2.service"))
+    large.add(["main"], 6, owner=("job", f"/system.slice/docker-{'ab' * 32}.scope"))
     for number in range(17_000):
         large.add([f"outer{number // 100}", f"inner{number % 100}"])
     for number in range(2500):
@@ -174,6 +178,7 @@ def test_a_backlog_is_split_and_paced_and_what_is_too_old_is_counted():
     for profile in receiver.profiles:
         totals[profile.labels["service_name"]] += profile.totals["samples/count"]
     assert (totals["app"], totals["caf\\xc3"]) == (17_007, 2500)
+    assert (totals["web"], totals["abababababab"]) == (5, 6)
 
 
 def test_a_silent_server_holds_up_neither_windows_nor_the_end(target):

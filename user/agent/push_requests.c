@@ -29,7 +29,8 @@ struct splitter {
     const struct push_settings *settings;
     const struct window *window;
     const struct profile *profile;
-    const char *track_name, *service;
+    enum track track;
+    const char *service;
     size_t labels_size;
     struct strbuf host, pprof;
     struct interner series;     /* by service */
@@ -77,7 +78,7 @@ static size_t make_labels(struct splitter *splitter, Push__Label *labels)
 {
     size_t count = 0;
 
-    labels[count++] = label_of("__name__", splitter->track_name);
+    labels[count++] = label_of("__name__", track_names[splitter->track]);
     labels[count++] = label_of(SERVICE_LABEL, splitter->service);
     if (!push_label_value(splitter->settings, HOST_LABEL))
         labels[count++] = label_of(HOST_LABEL, strbuf_string(&splitter->host));
@@ -143,7 +144,7 @@ static bool add_part(struct splitter *splitter, const uint32_t *samples, size_t 
     struct pprof_selection selection = {
         .samples = samples,
         .count = count,
-        .labels = PPROF_LABEL_STATE | PPROF_LABEL_STACK,
+        .labels = splitter->track == TRACK_SYSCALLS ? 0 : PPROF_LABEL_STATE | PPROF_LABEL_STACK,
         .max_depth = depth,
         .span = {splitter->window->start + shift, splitter->window->end + shift},
     };
@@ -244,7 +245,7 @@ void push_requests_add(struct push_requests *requests, const struct push_setting
                        const struct profile *profile)
 {
     CLEANUP(splitter_free)
-    struct splitter splitter = {requests, settings, window, profile, track_names[track]};
+    struct splitter splitter = {requests, settings, window, profile, track};
     const char *given_service = push_label_value(settings, SERVICE_LABEL);
     struct grouping grouping = {profile};
     AUTO_FREE uint32_t *order = group(&grouping, given_service);
