@@ -51,6 +51,12 @@ static int prepare_section(struct dwarf_image *image, const struct binary *file,
     return 0;
 }
 
+/* For clang, libdw's attribute is part of the type, and _Noreturn is not. */
+static __attribute__((noreturn)) void run_out_of_memory(void)
+{
+    alloc_failed();
+}
+
 /* Mapped, so that only the units that are read take memory. */
 static int image_open(struct dwarf_image *image, const struct binary *file)
 {
@@ -67,7 +73,7 @@ static int image_open(struct dwarf_image *image, const struct binary *file)
     if (!image->dwarf && errno == ENOMEM)
         alloc_failed();
     if (image->dwarf)
-        dwarf_new_oom_handler(image->dwarf, alloc_failed);
+        dwarf_new_oom_handler(image->dwarf, run_out_of_memory);
     return image->dwarf ? 0 : -EBADMSG;
 }
 
