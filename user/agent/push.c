@@ -15,7 +15,7 @@
 
 #define CHANNEL (STDERR_FILENO + 1)
 #define LAST_TRY_MS 2000
-#define RESTART_MS 1000
+#define RESTART_MS 250
 #define MAX_RESTART_MS 60000
 /* The sender has said why it cannot start. */
 #define EXIT_REFUSED 2
