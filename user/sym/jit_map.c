@@ -38,8 +38,8 @@ static const char *const complaints[VERDICT_COUNT] = {
     [VERDICT_FOREIGN] = "is not used: it belongs to another user; remove it and restart",
     [VERDICT_STALE] = "is not used: it is older than the process; have the runtime write a new one",
     [VERDICT_HUGE] = "is not used: it is larger than 1 GiB; restart the runtime for a fresh one",
-    [VERDICT_OVER_BUDGET] = "is too large for --max-memory, so only its end is used and older code "
-                            "has no names; raise that",
+    [VERDICT_OVER_BUDGET] =
+        "is too large for --max-memory, so only its end names any code; raise that",
     [VERDICT_CUT] = "is cut short: its last line has no newline, and is not used",
     [VERDICT_MALFORMED] =
         "has lines that are not START SIZE NAME in hexadecimal; they are not used",
