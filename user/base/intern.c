@@ -94,6 +94,12 @@ uint32_t intern(struct interner *interner, const void *bytes, size_t size)
     return interner->by_id.count - 1;
 }
 
+void intern_prefetch(const struct interner *interner, const void *bytes, size_t size)
+{
+    if (interner->slot_count)
+        __builtin_prefetch(&interner->slots[hash_of(bytes, size) & (interner->slot_count - 1)]);
+}
+
 const char *intern_string(struct interner *interner, const char *text)
 {
     return intern_bytes(interner, intern(interner, text, strlen(text)));

@@ -17,6 +17,9 @@ struct interner {
 /* The bytes are new if their id is what intern_count() was before the call. */
 uint32_t intern(struct interner *interner, const void *bytes, size_t size);
 
+/* Starts to fetch the memory that intern() will search for these bytes. */
+void intern_prefetch(const struct interner *interner, const void *bytes, size_t size);
+
 /* Returns the interner's own copy, so that equal strings are equal pointers. */
 const char *intern_string(struct interner *interner, const char *text);
 

@@ -12,6 +12,7 @@
 #define PLOTTED_STEPS 200
 /* Samples that may wait to be summed: few enough for the processor's cache. */
 #define UNSUMMED_SAMPLES 65536
+#define HELD_BYTES 4096
 
 DEFINE_CLEANUP(struct store_reader *, store_reader_close)
 
@@ -172,14 +173,40 @@ struct loading {
     struct profile *profile;
     size_t slice_count; /* to keep, or 0 for all */
     size_t summed;      /* samples after the last coarsening */
+    struct strbuf held; /* stacks, while their places in the table of stacks are fetched */
 };
+
+static int add_held(struct loading *loading)
+{
+    int error = 0;
+
+    for (size_t at = 0; !error && at < loading->held.length;) {
+        const struct record_header *record = (const void *)(loading->held.data + at);
+
+        error = profile_add(loading->profile, record);
+        at += record->size;
+    }
+    loading->held.length = 0;
+    return error;
+}
+
+static int hold_stack(struct loading *loading, const struct stack_record *stack)
+{
+    intern_prefetch(&loading->profile->recorded_stacks, stack->frames,
+                    stack->samples.depth * sizeof(*stack->frames));
+    strbuf_add(&loading->held, stack, stack->header.size);
+    return loading->held.length < HELD_BYTES ? 0 : add_held(loading);
+}
 
 static int add_record(struct record_sink *sink, const struct record_header *record)
 {
     struct loading *loading = CONTAINER_OF(sink, struct loading, sink);
     struct profile *profile = loading->profile;
-    int error = profile_add(profile, record);
 
+    if (record->kind == RECORD_STACK)
+        return hold_stack(loading, (const void *)record);
+
+    int error = add_held(loading) ?: profile_add(profile, record);
     if (record->kind == RECORD_SLICE && loading->slice_count &&
         profile->samples.count > 3 * loading->summed + UNSUMMED_SAMPLES) {
         profile_coarsen(profile, loading->slice_count);
@@ -195,6 +222,8 @@ int store_input_read(const struct store_input *input, struct profile *profile)
     struct loading loading = {{.accept = add_record}, profile, slice_counts[input->detail]};
     int error = store_input_replay(input, &loading.sink, &profile->history);
 
+    error = error ?: add_held(&loading);
+    strbuf_free(&loading.held);
     if (!error && loading.slice_count)
         profile_coarsen(profile, loading.slice_count);
     profile->imported_span =

@@ -209,7 +209,10 @@ static void add_notes(struct script *script, const struct sample_series *series)
 
     if (!series->samples.count)
         return;
-    if (!profile->totals.has_timeline && shows(script, SCRIPT_TIME))
+    if (profile->history.store && shows(script, SCRIPT_TIME))
+        add_note(script, "the times are those of the windows, with each thread's samples spread "
+                         "evenly over them");
+    else if (!profile->totals.has_timeline && shows(script, SCRIPT_TIME))
         add_note(script, profile->slices.count
                              ? "the times are those of the slices, with each thread's samples "
                                "spread evenly over them; record with --timeline for their own"
