@@ -195,6 +195,9 @@ was asked, the gaps in it, and damaged windows. For formats other than *text* an
 than 5% of the time covered. A range without windows is a failure, whose message
 says which times the store does hold.
 
+Time and memory grow with the number of distinct stacks in the range: about 400
+bytes for each stack of 30 frames. Narrow a range that has millions of them.
+
 The strip of the HTML page shows the local time of the machine that wrote the
 page. It joins the windows of a long range into about 200 steps, so narrow the
 range to see single windows.
