@@ -64,6 +64,10 @@ starts.
 *--metrics* _FILE_
 	Keep the agent's health in this file, for node_exporter's textfile collector.
 
+*--drop-admin*
+	Give up CAP_SYS_ADMIN at the start, unless _kernel.perf_event_paranoid_ is
+	above 2. The systemd unit uses this.
+
 *--max-overhead* _PERCENT_
 	If the probes slow the target by more, the agent says so, detaches, stores
 	the open window and exits with status 0, so that a service manager that
@@ -315,8 +319,8 @@ window. A request whose answer was lost is sent again with the same times and id
 
 ## Metrics
 
-With *--metrics* _FILE_ the agent writes its own health at the start and after each
-window, for node_exporter's textfile collector, which reads names that end in _.prom_.
+With *--metrics* _FILE_ the agent writes its own health at the start, after each window
+and at the end. node_exporter's textfile collector reads names that end in _.prom_.
 
 The file is written as _FILE_.tmp and renamed, so a reader never sees a part. Anyone
 may read it. It must be a regular file or not exist. If it cannot be written at the
@@ -335,10 +339,13 @@ each name begins with _sonde\__:
 	The reasons are those of *sonde report --json*. Their units differ, so do not
 	sum them.
 
+*reused_pids_total*
+	Processes that got the pid of one that the agent saw end.
+
 *cpu_seconds_total*, by *part*
 	*processes* is the agent and its children. *bpf* is the time that the CPU
-	sampler measured in itself, and the stack walks of *off-cpu*. It leaves out the
-	kernel's entry into a program, and the rest of *off-cpu* and *syscalls*.
+	sampler measured in itself. It leaves out the kernel's entry into the program,
+	and the probes of *off-cpu* and *syscalls*, which can cost far more.
 
 *memory_bytes*, by *part*; *open_descriptors*
 	*processes* is the resident memory of the agent and its sending process. *maps*
@@ -385,15 +392,13 @@ The agent runs as root, with only these capabilities:
 *CAP_SYSLOG*
 	To see the addresses in _/proc/kallsyms_, which name the kernel's functions.
 
-*Debian's kernels need one more step.* They set _kernel.perf_event_paranoid_ to 3,
-at which only CAP_SYS_ADMIN may open a perf event. Either set it to 2, which is the
-upstream default and lets every user profile their own processes, or run
-*systemctl edit sonde-agent* and add:
+*CAP_SYS_ADMIN*
+	To open perf events where _kernel.perf_event_paranoid_ is above 2, as on Debian
+	and Ubuntu. Elsewhere *--drop-admin* gives it up at the start, for good. To be
+	rid of it on Debian, set the sysctl to 2, which is the upstream default and
+	lets every user profile their own processes.
 
-```
-[Service]
-CapabilityBoundingSet=CAP_SYS_ADMIN
-```
+The process that pushes keeps only the capabilities to open files.
 
 # MEMORY AND CPU
 
@@ -466,7 +471,8 @@ it. Each loss is also counted in its window, where queries show it.
 	back, a query over a time that occurred twice gets both.
 
 *A pid is used again*
-	Each process keeps its own name and symbols. This is routine, and not logged.
+	Each process keeps its own name and symbols, but a query by pid gets both. This
+	is routine, so only the first reuse is logged, and *--metrics* counts them all.
 
 *A CPU goes offline*
 	For the whole machine or a cgroup, it is logged, and so is its return.

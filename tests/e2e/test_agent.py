@@ -81,6 +81,17 @@ def test_a_command_is_sampled_to_its_end_and_gives_its_status():
     assert samples_in(stacks(), "spin") >= 0.9 * 0.4 * 499
 
 
+def test_the_last_window_ends_before_the_probes_are_torn_down(caller):
+    with agent("-p", caller.pid, interval="1h",
+               prefix=["strace", "-D", "-ttt", "-e", "close", "-y", "-o", "calls"]) as running:
+        asked = time.time()
+        running.stop()
+    wait_until(lambda: "+++ exited" in Path("calls").read_text())
+    closed = re.findall(r"^(\S+) close.*bpf-map", Path("calls").read_text(), re.M)
+    end = json.loads(report("--json").stdout.splitlines()[0])["range"]["end_ns"] / 1e9
+    assert asked < end < float(closed[-1])
+
+
 def test_sigkill_loses_at_most_the_open_window(caller):
     moments = random.Random(7)
     stored = 0
@@ -151,10 +162,11 @@ def test_a_name_is_followed_through_restarts(name):  # noqa: F811
     assert losses() == {"late-sampling": 2}
 
 
-def test_a_cgroup_is_followed_when_it_is_made_anew(cgroup):  # noqa: F811
+@pytest.mark.parametrize("tracks", ["cpu,syscalls", "cpu,off-cpu,syscalls"])
+def test_a_cgroup_is_followed_when_it_is_made_anew(cgroup, tracks):  # noqa: F811
     unit = cgroup / "web.service"
     unit.mkdir()
-    with agent("-F", 199, "--collect", "cpu,syscalls", "--cgroup", unit) as running:
+    with agent("-F", 199, "--collect", tracks, "--cgroup", unit) as running:
         unit.rmdir()
         with obedient() as process:
             tell(process, "name restarted")
@@ -236,3 +248,4 @@ def test_the_whole_machine_through_hotplug_pid_reuse_and_a_clock_step():
     assert {stack[0] for stack in after_step if "split" in stack} == {"burn"}
     assert all("split" in stack for stack in after_step if stack[0] == "burn" and "spin" in stack)
     assert losses()["late-sampling"] == 2
+    assert running.messages.count("has been used again") == 1

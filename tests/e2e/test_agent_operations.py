@@ -12,13 +12,15 @@ from pathlib import Path
 import pytest
 
 from agents import STORE, agent
-from harness import NOBODY, ROOT, SONDE, assert_one_line, program, run, sonde, started
+from harness import NOBODY, ROOT, SONDE, TIMEOUT, assert_one_line, program, run, sonde, started
 from profiles import rows
+from pyroscope import Receiver
 
 PROMTOOL = "/var/cache/sonde/prometheus/usr/bin/promtool"
 UNIT = ROOT / "tools/sonde-agent.service"
 METRICS = Path("sonde.prom")
 SAMPLES = 'sonde_samples_total{track="cpu"}'
+SENT = 'sonde_push_windows_total{outcome="sent"}'
 
 # It spends time in a library that is gone, in one that only it may read, and in the kernel.
 SERVICE = """
@@ -32,6 +34,22 @@ while True:
     os.urandom(1 << 22)
 """
 
+# Three children in turn, the later ones with the pid of the first.
+REUSER = """
+import ctypes, os, signal, sys
+SYS_CLONE3 = 435
+sys.stdin.readline()
+pid = ctypes.c_int(os.fork() or os._exit(0))
+for _ in range(2):
+    os.wait()
+    fields = (ctypes.c_uint64 * 10)(0, 0, 0, 0, signal.SIGCHLD, 0, 0, 0, ctypes.addressof(pid), 1)
+    child = ctypes.CDLL(None).syscall(SYS_CLONE3, fields, ctypes.sizeof(fields))
+    assert (child or os._exit(0)) == pid.value
+os.wait()
+print(pid.value)
+"""
+CAP_DAC_READ_SEARCH, CAP_SYS_ADMIN = 2, 21
+
 
 def metrics(path=METRICS):
     lines = [line.split() for line in path.read_text().splitlines() if not line.startswith("#")]
@@ -39,7 +57,7 @@ def metrics(path=METRICS):
 
 
 def setting(name):
-    return re.search(rf"^{name}=(.*)$", UNIT.read_text(), re.M)[1].split()
+    return " ".join(re.findall(rf"^{name}=(.*)$", UNIT.read_text(), re.M)).split()
 
 
 def folded():
@@ -101,6 +119,15 @@ def test_a_bad_metrics_path_is_refused():
     assert Path("pipe").is_fifo()
 
 
+def test_reused_pids_are_counted_and_the_first_is_logged():
+    with started(sys.executable, "-c", REUSER, stdin=-1, stdout=-1) as parent, agent(
+            "-p", parent.pid, "--metrics", METRICS) as running:
+        pid = int(parent.communicate("\n")[0])
+        assert running.process.wait(TIMEOUT) == 0
+    assert running.messages.count(f"pid {pid} has been used again") == 1
+    assert metrics()["sonde_reused_pids_total"] == 2
+
+
 def test_the_unit_verifies():
     Path(UNIT.name).write_text(UNIT.read_text().replace("/usr/local/bin/sonde", str(SONDE)))
     result = run("systemd-analyze", "verify", "--man=no", f"./{UNIT.name}")
@@ -117,15 +144,24 @@ def allowed_syscalls(names):
     return set().union(*map(expand, names))
 
 
+def permitted(pid):
+    return int(re.search(r"CapPrm:\s(\w+)", Path(f"/proc/{pid}/status").read_text())[1], 16)
+
+
 def sample_with(service, capabilities, prefix=()):
     """The modules and functions that the agent names, as root with just these capabilities."""
-    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
-        capabilities = [*capabilities, "CAP_SYS_ADMIN"]
+    needs_admin = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2
+    flags = [word for word in setting("ExecStart") if word == "--drop-admin"]
     bounds = ",".join(["-all"] + ["+" + name[4:].lower() for name in capabilities])
-    with agent("-p", service, "-F", 999, "--metrics", METRICS, "--collect", "cpu,off-cpu,syscalls",
-               interval="50ms", prefix=[*prefix, "setpriv", "--no-new-privs", "--inh-caps=-all",
-                                        f"--bounding-set={bounds}"]) as running:
-        running.wait_until(lambda: metrics().get(SAMPLES, 0) >= 300)
+    with Receiver() as receiver, agent(
+            "-p", service, "-F", 999, "--metrics", METRICS, "--collect", "cpu,off-cpu,syscalls",
+            "--push", receiver.url, *flags, interval="200ms",
+            prefix=[*prefix, "setpriv", "--no-new-privs", "--inh-caps=-all",
+                    f"--bounding-set={bounds}"]) as running:
+        running.wait_until(lambda: metrics().get(SAMPLES, 0) >= 300 and metrics()[SENT])
+        assert permitted(running.pid) >> CAP_SYS_ADMIN & 1 == needs_admin
+        pusher = run("pgrep", "-P", running.pid, "-x", "sonde-push").stdout.strip()
+        assert permitted(pusher) == 1 << CAP_DAC_READ_SEARCH
     return {(row.module, row.symbol) for row in rows("--store", STORE, "--children")}
 
 

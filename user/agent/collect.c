@@ -1,5 +1,6 @@
 #include "agent/collect.h"
 
+#include "agent/pid_reuse.h"
 #include "agent/window_sums.h"
 #include "base/clock.h"
 #include "probe/loader.h"
@@ -34,6 +35,7 @@ struct collector {
     struct namer namer;
     struct time_ledger ledger;
     struct window_sums sums;
+    struct pid_reuse reuse;
     uint64_t window_start, stopped_at;
 };
 
@@ -51,7 +53,7 @@ static bool collects(const struct collector *collector, enum track track)
 static void note_loss(struct member *bearer, const struct lost_record *loss)
 {
     struct member *members = bearer->collector->members;
-    bool is_shared = loss->reason == LOSS_MAPPINGS;
+    bool is_shared = loss->reason == LOSS_MAPPINGS || loss->reason == LOSS_LATE_SAMPLING;
 
     if (loss->reason >= LOSS_REASON_COUNT)
         return;
@@ -97,6 +99,10 @@ static int route(struct record_sink *sink, const struct record_header *record)
         return run_sink ? run_sink->accept(run_sink, record) : 0;
     case RECORD_CPU_TIME: /* of the whole run, and so of no window */
         return 0;
+    case RECORD_FORK:
+    case RECORD_EXIT:
+        pid_reuse_observe(&collector->reuse, record);
+        return collector->namer.sink.accept(&collector->namer.sink, record);
     default:
         return collector->namer.sink.accept(&collector->namer.sink, record);
     }
@@ -192,6 +198,17 @@ static bool target_gone(struct probe *probe)
     return leader->ops->target_gone(leader);
 }
 
+static int announce_end(struct collector *collector)
+{
+    struct slice_record slice = {
+        {.kind = RECORD_SLICE, .size = sizeof(slice), .time = clock_now_ns()},
+        collector->window_start,
+    };
+
+    collector->stopped_at = slice.header.time;
+    return collector->run_sink->accept(collector->run_sink, &slice.header);
+}
+
 /* Backwards, here and below, since blocked time borrows from the sampler. */
 static int stop(struct probe *probe, struct record_sink *sink)
 {
@@ -202,10 +219,11 @@ static int stop(struct probe *probe, struct record_sink *sink)
     for (int track = MEMBER_COUNT - 1; !error && track >= 0; track--) {
         struct member *member = &collector->members[track];
 
-        if (member->probe)
+        if (member == collector->leader)
+            error = announce_end(collector);
+        if (!error && member->probe)
             error = member->probe->ops->stop(member->probe, &member->sink);
     }
-    collector->stopped_at = clock_now_ns();
     return error;
 }
 
@@ -285,6 +303,11 @@ int collector_end_window(struct collector *collector, struct window *window)
     return 0;
 }
 
+uint64_t collector_reused_pids(const struct collector *collector)
+{
+    return collector->reuse.count;
+}
+
 struct collector *collector_new(const struct collect_settings *settings)
 {
     struct collector *collector = NEW(struct collector);
@@ -311,6 +334,7 @@ void collector_free(struct collector *collector)
         return;
     for (int track = 0; track < MEMBER_COUNT; track++)
         strbuf_free(&collector->members[track].preamble);
+    pid_reuse_free(&collector->reuse);
     namer_free(&collector->namer);
     time_ledger_free(&collector->ledger);
     window_sums_clear(&collector->sums);

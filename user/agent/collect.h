@@ -7,6 +7,7 @@
  *
  * The sink calls collector_end_window() from its `flush` when a window is due, and from its
  * `finish`. It is sent only copies of the lost and cost records: the stacks go into the window.
+ * One slice record tells it when the last window ends, since `finish` comes after the teardown.
  */
 #pragma once
 
@@ -26,6 +27,8 @@ struct collector;
 struct collector *collector_new(const struct collect_settings *settings);
 /* After the probe has been destroyed. */
 void collector_free(struct collector *collector);
+
+uint64_t collector_reused_pids(const struct collector *collector);
 
 /* Once. The caller destroys it, as run_observe() does. */
 struct probe *collector_probe(struct collector *collector, const struct target *target);

@@ -64,6 +64,8 @@ static void add_sampling(struct strbuf *out, const struct health *health)
     add_heading(out, "lost_total", "What was lost, in a unit that depends on the reason.");
     for (size_t reason = 0; reason < LOSS_REASON_COUNT; reason++)
         add_labelled(out, "lost_total", "reason", loss_describe(reason)->key, health->lost[reason]);
+    add_number(out, "reused_pids_total", health->reused_pids,
+               "Processes that got the pid of one that had ended.");
 }
 
 static void add_usage(struct strbuf *out, const struct health *health)
@@ -78,7 +80,7 @@ static void add_usage(struct strbuf *out, const struct health *health)
         push.cpu_ns += sender.cpu_ns;
         push.resident_bytes += sender.resident_bytes;
     }
-    add_heading(out, "cpu_seconds_total", "CPU time of the agent's processes and BPF programs.");
+    add_heading(out, "cpu_seconds_total", "CPU time of the agent's processes and CPU sampler.");
     add_seconds(out, "cpu_seconds_total{part=\"processes\"}", own.cpu_ns + push.cpu_ns);
     add_seconds(out, "cpu_seconds_total{part=\"bpf\"}", health->bpf_ns);
     add_heading(out, "memory_bytes", "Resident memory of the agent's processes, and BPF maps.");
@@ -193,6 +195,13 @@ void health_end_window(struct health *health, const struct window *window)
     health->last_window_ns = window->end;
     for (size_t track = 0; track < TRACK_COUNTERS; track++)
         count_stacks(&health->tracks[track], &window->tracks[track]);
+    health_write(health);
+}
+
+void health_write(struct health *health)
+{
+    if (!health->path)
+        return;
 
     int error = write_metrics(health);
     if (error && !health->is_failing)

@@ -21,6 +21,7 @@ struct health {
 
     /* The caller keeps these up to date. */
     _Atomic uint64_t bpf_ns; /* since the start; any thread may set it */
+    _Atomic uint64_t reused_pids;
     struct store_stats store;
     struct push_counts push;
     pid_t push_pid; /* or 0 */
@@ -32,5 +33,8 @@ int health_start(struct health *health, const char *path);
 /* Takes any record, and counts the losses. Any thread may call it. */
 void health_count(struct health *health, const struct record_header *record);
 
-/* Counts a window and replaces the file. Logs the first of a run of failures, and carries on. */
+/* Replaces the file. Logs the first of a run of failures, and carries on. */
+void health_write(struct health *health);
+
+/* Counts a window, and writes. */
 void health_end_window(struct health *health, const struct window *window);

@@ -12,6 +12,7 @@
 
 #include "agent/push_sender.h"
 #include "base/log.h"
+#include "os/capabilities.h"
 
 #define CHANNEL (STDERR_FILENO + 1)
 #define LAST_TRY_MS 2000
@@ -39,6 +40,8 @@ static void leave_the_agent(int channel)
     signal(SIGCHLD, SIG_DFL);
     prctl(PR_SET_NAME, "sonde-push");
     setrlimit(RLIMIT_CORE, &(struct rlimit){}); /* A core would hold the credentials. */
+    /* It talks to the network, and needs no more than files. */
+    capabilities_keep(CAPABILITY_BIT(CAP_DAC_OVERRIDE) | CAPABILITY_BIT(CAP_DAC_READ_SEARCH));
     dup2(channel, CHANNEL);
 
     int null = open("/dev/null", O_RDWR);

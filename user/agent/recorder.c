@@ -21,6 +21,7 @@ struct recorder {
     int timer; /* wakes the run when a window is due */
     struct loss_log losses;
     struct host_reading host; /* as the open window began */
+    struct window ending;     /* from stamp_window() to close_window() */
     struct window_writer writer;
 
     /* While the writer runs, only its thread uses these, but for the health's atomic counts. */
@@ -72,19 +73,26 @@ static void report_step(int64_t step)
                 step < 0 ? "the store has some times twice" : "the store has a gap");
 }
 
-static int cut_window(struct recorder *recorder, struct window *window)
+static void stamp_window(struct recorder *recorder)
 {
+    struct window *window = &recorder->ending;
     int64_t step = window_clock_cut(&recorder->clock, clock_reading_now(), window);
 
     counters_end_window(&recorder->host, window->start, window->end,
                         &window->tracks[TRACK_COUNTERS]);
-
-    int error = collector_end_window(recorder->collector, window);
-    if (error)
-        return error;
     if (step)
         report_step(step);
-    window_writer_add(&recorder->writer, window);
+}
+
+static int close_window(struct recorder *recorder)
+{
+    CLEANUP(window_free) struct window window = TAKE_LEAVING(recorder->ending, (struct window){});
+    int error = collector_end_window(recorder->collector, &window);
+
+    if (error)
+        return error;
+    recorder->health.reused_pids = collector_reused_pids(recorder->collector);
+    window_writer_add(&recorder->writer, &window);
     return 0;
 }
 
@@ -102,6 +110,8 @@ static int accept_record(struct record_sink *sink, const struct record_header *r
 {
     struct recorder *recorder = recorder_of(sink);
 
+    if (record->kind == RECORD_SLICE)
+        stamp_window(recorder);
     if (record->kind == RECORD_COST)
         recorder->health.bpf_ns += ((const struct cost_record *)record)->bpf_ns;
     if (record->kind == RECORD_LOST)
@@ -113,12 +123,12 @@ static int accept_record(struct record_sink *sink, const struct record_header *r
 static int flush(struct record_sink *sink)
 {
     struct recorder *recorder = recorder_of(sink);
-    CLEANUP(window_free) struct window window = {};
 
     if (clock_now_ns() < recorder->clock.due)
         return 0;
+    stamp_window(recorder);
 
-    int error = cut_window(recorder, &window);
+    int error = close_window(recorder);
     loss_log_end_window(&recorder->losses);
     set_timer(recorder);
     return error;
@@ -128,8 +138,7 @@ static int flush(struct record_sink *sink)
 static int finish(struct record_sink *sink)
 {
     struct recorder *recorder = recorder_of(sink);
-    CLEANUP(window_free) struct window window = {};
-    int error = cut_window(recorder, &window);
+    int error = close_window(recorder);
 
     /* A second signal may end this wait. */
     window_writer_stop(&recorder->writer);
@@ -152,6 +161,10 @@ static int observe(struct recorder *recorder, struct run *run)
     uint64_t untold = window_writer_stop(&recorder->writer);
 
     collector_free(recorder->collector);
+    /* The last try of the push belongs in the figures that stay. */
+    pusher_stop(&recorder->pusher);
+    update_health(recorder);
+    health_write(&recorder->health);
     if (!untold)
         return status;
     log_notice("the last %" PRIu64 " of the windows did not reach %s; check its disk", untold,
@@ -183,6 +196,7 @@ int recorder_run(const struct recorder_settings *settings, struct run *run)
     int status = open_outputs(&recorder) ? EXIT_FAILURE : observe(&recorder, run);
 
     pusher_free(&recorder.pusher);
+    window_free(&recorder.ending);
     host_reading_free(&recorder.host);
     store_close(recorder.store);
     return status;

@@ -8,7 +8,9 @@
 #include "cmd/options.h"
 #include "cmd/push_options.h"
 #include "cmd/sampling_options.h"
+#include "os/capabilities.h"
 #include "os/memory_budget.h"
+#include "os/procfs.h"
 #include "probe/loader.h"
 
 /* Not a round number, so that sampling does not fall in step with the target's timers. */
@@ -19,6 +21,8 @@
 #define DEFAULT_RETAIN_NS (7 * 86400 * NS_PER_SECOND)
 #define DEFAULT_MAX_SIZE (1ULL << 30)
 #define MIN_SIZE (64 * 1024)
+/* Above this, the kernels of Debian and Ubuntu open perf events only for CAP_SYS_ADMIN. */
+#define HIGHEST_UPSTREAM_PARANOIA 2
 
 enum {
     OPTION_STORE = 0x100,
@@ -28,12 +32,14 @@ enum {
     OPTION_MAX_SIZE,
     OPTION_MAX_MEMORY,
     OPTION_METRICS,
+    OPTION_DROP_ADMIN,
 };
 
 struct agent_options {
     struct sampling_options sampling;
     struct recorder_settings recorder;
     uint64_t max_memory; /* or 0 */
+    bool drops_admin;
 };
 
 static const struct argp_option flags[] = {
@@ -47,6 +53,8 @@ static const struct argp_option flags[] = {
      .doc = "Give up names and lines rather than use more memory than this"},
     {"metrics", OPTION_METRICS, "FILE",
      .doc = "Keep the agent's health here, for node_exporter's textfile collector"},
+    {"drop-admin", OPTION_DROP_ADMIN,
+     .doc = "Give up CAP_SYS_ADMIN, unless this kernel's perf events need it"},
     {},
 };
 
@@ -151,6 +159,9 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
     case OPTION_METRICS:
         recorder->metrics_path = value;
         return *value ? 0 : options_reject("--metrics: the name is empty; give a file");
+    case OPTION_DROP_ADMIN:
+        options->drops_admin = true;
+        return 0;
     case ARGP_KEY_NO_ARGS: /* after the last flag, and before the target is checked */
         return fill_in_defaults(options);
     default:
@@ -175,8 +186,24 @@ static int set_budget(const struct agent_options *options)
     return memory_budget_set(options->max_memory, rate, __builtin_popcount(with_stacks));
 }
 
+static int drop_admin(void)
+{
+    CLEANUP(strbuf_free) struct strbuf level = {};
+
+    if (!procfs_read(&level, "/proc/sys/kernel/perf_event_paranoid") &&
+        strtol(strbuf_string(&level), NULL, 10) > HIGHEST_UPSTREAM_PARANOIA)
+        return 0;
+
+    int error = capabilities_keep(~CAPABILITY_BIT(CAP_SYS_ADMIN));
+    return error ? log_error(error, "cannot give up CAP_SYS_ADMIN: %m; allow capset, or leave "
+                                    "out --drop-admin")
+                 : 0;
+}
+
 static int run_agent(struct agent_options *options)
 {
+    if (options->drops_admin && drop_admin())
+        return EXIT_FAILURE;
     /* Before the store is touched, whose refusal would name the wrong cause. */
     if (!loader_is_privileged()) {
         log_notice("cannot profile: no privilege to load BPF programs; run as root (sudo)");
