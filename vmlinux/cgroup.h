@@ -11,7 +11,6 @@ struct kernfs_node___cgroup {
 };
 
 struct cgroup_subsys_state___cgroup {
-    struct cgroup___cgroup *cgroup;
     struct cgroup_subsys_state___cgroup *parent;
 };
 
@@ -24,8 +23,12 @@ struct css_set___cgroup {
     struct cgroup___cgroup *dfl_cgrp;
 };
 
-struct task_struct___cgroup {
-    struct css_set___cgroup *cgroups;
-};
-
 #pragma clang attribute pop
+
+/* NULL for the root. It reads only through a cgroup, as each other type is a search at start-up. */
+static __always_inline struct cgroup___cgroup *cgroup_parent(struct cgroup___cgroup *cgroup)
+{
+    char *self = (char *)BPF_CORE_READ(cgroup, self.parent);
+
+    return self ? (void *)(self - bpf_core_field_offset(cgroup->self)) : NULL;
+}

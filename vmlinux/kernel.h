@@ -119,6 +119,7 @@ struct task_struct {
     struct task_struct *group_leader;
     struct pid *thread_pid;
     struct signal_struct *signal;
+    struct css_set___cgroup *cgroups;
     struct sigpending pending;
     char comm[16];
     struct thread_struct thread;

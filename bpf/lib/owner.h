@@ -16,7 +16,7 @@ static __u64 sent_cgroups[SENT_SETS][SENT_WAYS];
 
 static __always_inline void owner_read(struct raw_owner *owner, struct task_struct *task)
 {
-    owner->cgroup = ((struct task_struct___cgroup *)task)->cgroups->dfl_cgrp->kn->id;
+    owner->cgroup = task->cgroups->dfl_cgrp->kn->id;
     bpf_probe_read_kernel(owner->process, COMM_SIZE, task->group_leader->comm);
 }
 
@@ -44,7 +44,7 @@ static __always_inline bool cgroup_send(struct cgroup___cgroup *cgroup, __u64 id
     record->id = id;
     record->length = CGROUP_PATH_SIZE;
     for (int depth = 0; depth <= CGROUP_MAX_DEPTH; depth++) {
-        struct cgroup___cgroup *parent = BPF_CORE_READ(cgroup, self.parent, cgroup);
+        struct cgroup___cgroup *parent = cgroup_parent(cgroup);
 
         if (!parent) {
             record->length = length;
@@ -71,8 +71,7 @@ __noinline int cgroup_announce(__u64 task, __u64 id, __u64 now)
             spare = way;
     }
 
-    struct cgroup___cgroup *cgroup =
-        BPF_CORE_READ((struct task_struct___cgroup *)task, cgroups, dfl_cgrp);
+    struct cgroup___cgroup *cgroup = BPF_CORE_READ((struct task_struct *)task, cgroups, dfl_cgrp);
     barrier_var(spare);
     /* The task may have been moved just now. */
     if (BPF_CORE_READ(cgroup, kn, id) == id && cgroup_send(cgroup, id, now))

@@ -26,13 +26,12 @@ struct task_struct___select {
 
 static __always_inline bool is_in_cgroup(struct task_struct *task)
 {
-    struct cgroup___cgroup *cgroup =
-        BPF_CORE_READ((struct task_struct___cgroup *)task, cgroups, dfl_cgrp);
+    struct cgroup___cgroup *cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp);
 
     for (int depth = 0; cgroup && depth < MAX_CGROUP_DEPTH; depth++) {
         if (BPF_CORE_READ(cgroup, kn, id) == target_counters.cgroup_id)
             return true;
-        cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
+        cgroup = cgroup_parent(cgroup);
     }
     return false;
 }
