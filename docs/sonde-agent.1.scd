@@ -292,7 +292,9 @@ samples are in the profiles' comments and in *--metrics*.
 
 A process named *sonde-push* reads the windows from the store, so no server can
 delay sampling. It holds no probe and no lock, ends with the agent, and is
-replaced if it dies. At the end it gets a last try of at most 2 s.
+replaced if it dies. At the end it gets a last try of at most 2 s. If its parent,
+of the same name, is killed, pushing stops until the agent is restarted. That is
+logged, and each window then counts as a failure.
 
 *429, 5xx, a timeout or no connection*
 	The request is repeated after about 0.25 s, and then after twice as long each
@@ -473,6 +475,11 @@ it. Each loss is also counted in its window, where queries show it.
 *A pid is used again*
 	Each process keeps its own name and symbols, but a query by pid gets both. This
 	is routine, so only the first reuse is logged, and *--metrics* counts them all.
+
+*A kernel module is loaded or removed*
+	The kernel's symbols are read again when the open window ends. In that one
+	window, the new module's functions have no names, or those of a removed module
+	that lay at the same addresses.
 
 *A CPU goes offline*
 	For the whole machine or a cgroup, it is logged, and so is its return.

@@ -179,6 +179,42 @@ static void kernel_functions_end_where_their_code_does(void **state)
     assert_string_equal(name_at(&kernel.functions, 0xffffffffc0100000), "");
 }
 
+static uint64_t hash_of(const char *modules)
+{
+    AUTO_FREE char *text = alloc_string(modules);
+
+    return kernel_symbols_hash_modules(text);
+}
+
+static void a_module_counts_by_its_place_and_not_its_users(void **state)
+{
+    uint64_t first = hash_of("tun 61440 2 vhost_net, Live 0xffffffffc0a00000\n");
+
+    assert_true(first == hash_of("tun 61440 0 - Live 0xffffffffc0a00000\n"));
+    assert_true(first != hash_of("tun 61440 2 vhost_net, Live 0xffffffffc0b00000\n"));
+    assert_true(first != hash_of("tap 61440 2 vhost_net, Live 0xffffffffc0a00000\n"));
+    assert_true(first != hash_of("xfs 4096 1 - Live 0xffffffffc0100000\n"
+                                 "tun 61440 2 vhost_net, Live 0xffffffffc0a00000\n"));
+}
+
+static void kernel_symbols_are_read_again_only_after_a_change(void **state)
+{
+    CLEANUP(kernel_symbols_free) struct kernel_symbols kernel = {};
+
+    kernel_symbols_read(&kernel);
+    symbol_table_add(&kernel.functions, 1, 1, "stale", strlen("stale"), 0);
+    symbol_table_sort(&kernel.functions);
+    kernel_symbols_refresh(&kernel);
+    assert_string_equal(name_at(&kernel.functions, 1), "stale");
+
+    /* Where the kernel hides its addresses, the old table stays. */
+    bool is_hidden = kernel.functions.symbols.count == 1;
+    kernel.modules_hash++;
+    kernel_symbols_refresh(&kernel);
+    assert_string_equal(name_at(&kernel.functions, 1), is_hidden ? "stale" : "");
+    assert_true(kernel.functions.symbols.count > 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -187,6 +223,8 @@ int main(void)
         cmocka_unit_test(damaged_binaries_cost_only_names),
         cmocka_unit_test(only_sound_and_modest_cxx_names_are_demangled),
         cmocka_unit_test(kernel_functions_end_where_their_code_does),
+        cmocka_unit_test(a_module_counts_by_its_place_and_not_its_users),
+        cmocka_unit_test(kernel_symbols_are_read_again_only_after_a_change),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

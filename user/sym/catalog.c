@@ -281,6 +281,7 @@ void catalog_start_afresh(struct catalog *catalog)
 {
     forget_all(catalog);
     catalog->modules = catalog->symbols = catalog->frames = catalog->strings = (struct numbering){};
+    kernel_symbols_refresh(&catalog->kernel);
     if (memory_is_budgeted())
         malloc_trim(0);
 }

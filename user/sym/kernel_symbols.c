@@ -2,6 +2,8 @@
 
 #include <endian.h>
 #include <inttypes.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 #include "base/cleanup.h"
 #include "base/log.h"
@@ -15,7 +17,8 @@
 /* The verifier's limit for one program. */
 #define MAX_BPF_FUNCTIONS 256
 /* A memory budget has room for this job at the start, so it is not held to a job's share. */
-#define JOB_BYTES (1UL << 30)
+#define FIRST_JOB_BYTES (1UL << 30)
+#define MAX_ADDED_BYTES (1 << 20)
 
 struct line {
     uint64_t address;
@@ -201,26 +204,75 @@ static int read_in_child(void *generated, struct isolate_reply *reply)
     return 0;
 }
 
+/* A line is "NAME SIZE USE-COUNT USERS STATE ADDRESS". */
+uint64_t kernel_symbols_hash_modules(char *text)
+{
+    uint64_t hash = 0;
+
+    for (char *line; (line = strsep(&text, "\n")) && *line;) {
+        const char *word;
+
+        for (int field = 0; (word = strsep(&line, " ")); field++)
+            if (field != 2 && field != 3)
+                hash = XXH3_64bits_withSeed(word, strlen(word), hash);
+    }
+    return hash;
+}
+
+static uint64_t hash_loaded_modules(void)
+{
+    CLEANUP(strbuf_free) struct strbuf text = {};
+
+    return procfs_read(&text, "/proc/modules") ? 0 : kernel_symbols_hash_modules(text.data);
+}
+
 /* This is slow, and during a job sonde still opens the files of new processes. */
-void kernel_symbols_read(struct kernel_symbols *symbols)
+static int read_in_job(struct kernel_symbols *symbols, size_t memory_bytes)
 {
     CLEANUP(isolate_reply_free) struct isolate_reply reply = ISOLATE_NO_REPLY;
     CLEANUP(symbol_table_free) struct symbol_table generated = {};
 
+    symbols->modules_hash = hash_loaded_modules();
     read_bpf_bounds(&symbols->last_bpf_id, &generated);
 
     int error = isolate_run(
-        &(struct isolate_job){read_in_child, &generated, .memory_bytes = JOB_BYTES}, &reply);
+        &(struct isolate_job){read_in_child, &generated, .memory_bytes = memory_bytes}, &reply);
     struct cursor bytes = cursor_over(reply.bytes.data, reply.bytes.length);
 
     error = error ?: symbol_table_unpack(&bytes, &symbols->functions);
-    error = error ?: symbol_table_unpack(&bytes, &symbols->modules);
+    return error ?: symbol_table_unpack(&bytes, &symbols->modules);
+}
+
+void kernel_symbols_read(struct kernel_symbols *symbols)
+{
+    int error = read_in_job(symbols, FIRST_JOB_BYTES);
+
     if (error)
         log_warning("cannot read /proc/kallsyms, so kernel functions have no names: %s",
                     isolate_strerror(error));
     else if (!symbols->functions.symbols.count)
         log_warning("/proc/kallsyms gives no addresses, so kernel functions have no names; run as "
                     "root, with kernel.kptr_restrict below 2");
+}
+
+void kernel_symbols_refresh(struct kernel_symbols *symbols)
+{
+    CLEANUP(kernel_symbols_free) struct kernel_symbols fresh = {};
+
+    if (!symbols->functions.symbols.count ||
+        (symbols->added_bytes < MAX_ADDED_BYTES && hash_loaded_modules() == symbols->modules_hash))
+        return;
+
+    int error = read_in_job(&fresh, 0);
+    if (!error && fresh.functions.symbols.count) {
+        fresh = TAKE_LEAVING(*symbols, fresh);
+        return;
+    }
+    log_warning("cannot read /proc/kallsyms again, so modules loaded since may have no names or "
+                "wrong ones: %s",
+                error ? isolate_strerror(error) : "it gives no addresses");
+    symbols->modules_hash = fresh.modules_hash;
+    symbols->added_bytes = 0;
 }
 
 /* What lay there before has been unloaded. */
@@ -246,6 +298,7 @@ void kernel_symbols_update(struct kernel_symbols *symbols, uint64_t address)
     read_bpf_bounds(&symbols->last_bpf_id, &loaded);
     if (!loaded.symbols.count)
         return;
+    symbols->added_bytes += loaded.names.length;
     ARRAY_FOREACH (function, &loaded.symbols) {
         replace_range(&symbols->functions, function, symbol_name(&loaded, function));
         replace_range(&symbols->modules, function, BPF_MODULE_NAME);
