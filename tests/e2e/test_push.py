@@ -130,6 +130,8 @@ def test_each_track_is_a_series_and_a_dead_sender_is_replaced(target):
         running.wait_until(lambda: "another will carry on" in running.messages)
         before = len(receiver.profiles)
         running.wait_until(lambda: len(receiver.profiles) > before + 3)
+        os.kill(children(running.pid)[0], signal.SIGKILL)
+        running.wait_until(lambda: "both processes that push have died" in running.messages)
         running.stop(signal.SIGKILL, -signal.SIGKILL)
     assert {request.path for request in receiver.requests} == {"/prefix" + PATH}
     assert all(profile.sample_labels == {()} for profile in receiver.profiles

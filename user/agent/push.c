@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 
 #include "agent/push_sender.h"
+#include "base/cleanup.h"
 #include "base/log.h"
 #include "os/capabilities.h"
 
@@ -33,7 +34,7 @@ static pid_t fork_dying_with_parent(void)
 static void leave_the_agent(int channel)
 {
     /* These reach a whole group or unit, and the agent still has its last window to write. */
-    static const int ignored[] = {SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGPIPE, SIGXFSZ};
+    static const int ignored[] = {SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGUSR1, SIGPIPE, SIGXFSZ};
 
     for (size_t i = 0; i < COUNT_OF(ignored); i++)
         signal(ignored[i], SIG_IGN);
@@ -105,10 +106,16 @@ int pusher_start(struct pusher *pusher, const struct push_settings *settings, co
     return error;
 }
 
-void pusher_wake(const struct pusher *pusher)
+void pusher_wake(struct pusher *pusher)
 {
-    if (pusher->pid > 0)
-        send(pusher->channel, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (pusher->pid <= 0 || send(pusher->channel, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL) == 1 ||
+        (errno != EPIPE && errno != ECONNRESET))
+        return;
+    pusher->counts->failures++;
+    pusher->counts->sender = 0;
+    if (!TAKE_LEAVING(pusher->is_dead, true))
+        log_warning("both processes that push have died, so the windows wait in the store; "
+                    "restart the agent");
 }
 
 struct push_counts pusher_counts(const struct pusher *pusher)

@@ -38,6 +38,7 @@ struct pusher {
     pid_t pid;
     int channel;
     struct push_counts *counts; /* shared with its process */
+    bool is_dead;
 };
 
 /*
@@ -47,8 +48,8 @@ struct pusher {
  */
 int pusher_start(struct pusher *pusher, const struct push_settings *settings, const char *store,
                  uint64_t last_sequence);
-/* Says that the store has a new window. It never waits. */
-void pusher_wake(const struct pusher *pusher);
+/* Says that the store has a new window. It never waits. Nobody to tell is a failure. */
+void pusher_wake(struct pusher *pusher);
 struct push_counts pusher_counts(const struct pusher *pusher);
 /* Allows a last try, of two seconds at most. The counts can still be read. */
 void pusher_stop(struct pusher *pusher);
