@@ -163,6 +163,22 @@ static int set_budget(void **state)
     return memory_budget_set(4096 * MIB, 19, 1);
 }
 
+static void a_file_that_returns_is_not_warned_of_again(void **state)
+{
+    struct processes processes = {};
+
+    map_this_process(&processes);
+
+    const struct mapped_file *file = mapping_at(&processes, HERE)->file;
+    struct mapped_file first = *file, again = *file, rebuilt = *file;
+
+    rebuilt.version.modified_ns++;
+    assert_true(mapped_file_claim_warning(&first));
+    assert_false(mapped_file_claim_warning(&again));
+    assert_true(mapped_file_claim_warning(&rebuilt));
+    processes_free(&processes);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -171,6 +187,7 @@ int main(void)
         QUIET_TEST(the_largest_table_in_use_goes_and_is_not_read_again),
         cmocka_unit_test(a_process_whose_exit_was_lost_is_forgotten),
         cmocka_unit_test(a_reply_beyond_its_share_is_refused),
+        cmocka_unit_test(a_file_that_returns_is_not_warned_of_again),
     };
 
     return cmocka_run_group_tests(tests, set_budget, NULL);

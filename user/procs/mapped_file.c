@@ -49,6 +49,20 @@ static uint64_t identity_of(const struct mapped_file *file)
     return file->inode ^ file->device << 32 ^ name;
 }
 
+/* The agent meets a program that runs every minute as a new file each time. */
+bool mapped_file_claim_warning(struct mapped_file *file)
+{
+    if (TAKE_LEAVING(file->was_warned_of, true))
+        return false;
+    if (!memory_is_budgeted() || !file->owner)
+        return true;
+
+    struct idmap *warned = &file->owner->warned;
+    if (idmap_count(warned) >= MAX_CLOSED_IDENTITIES)
+        idmap_clear(warned, NULL);
+    return !idmap_put(warned, identity_of(file) ^ file->version.modified_ns, warned);
+}
+
 static bool is_same_file(const struct mapped_file *a, const struct mapped_file *b)
 {
     return a->device == b->device && a->inode == b->inode && a->is_anonymous == b->is_anonymous &&
@@ -191,5 +205,6 @@ void mapped_files_free(struct mapped_files *files)
     ARRAY_FREE(&files->all);
     idmap_clear(&files->by_identity, NULL);
     idmap_clear(&files->closed, NULL);
+    idmap_clear(&files->warned, NULL);
     idmap_clear(&files->stalled_since, free);
 }

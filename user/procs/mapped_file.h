@@ -60,6 +60,7 @@ struct mapped_files {
     ARRAY(struct mapped_file *) all;
     struct idmap by_identity;
     struct idmap closed; /* the identities of files that were found and later closed */
+    struct idmap warned; /* under a budget, the identities of the files that were warned of */
     uint64_t sightings;
     struct idmap stalled_since;             /* by device */
     uint64_t opening_device, opening_since; /* of the file being opened; the time is 0 if none is */
@@ -106,10 +107,7 @@ int mapped_file_run(struct mapped_file *file, binary_job job, void *context, str
 struct debug_search mapped_file_debug_search(const struct mapped_file *file);
 
 /* Whether the file has not been warned of yet. Ask before each warning, since it gets only one. */
-static inline bool mapped_file_claim_warning(struct mapped_file *file)
-{
-    return !TAKE_LEAVING(file->was_warned_of, true);
-}
+bool mapped_file_claim_warning(struct mapped_file *file);
 
 /*
  * Read on the first call, which warns if they are malformed. Empty if there is no binary. Both
