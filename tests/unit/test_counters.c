@@ -234,9 +234,8 @@ static void random_set(struct generator *random, struct counter_set *set, uint64
     }
 }
 
-static void merging_changes_no_total(void **state)
+static void records_change_no_total(void **state)
 {
-    CLEANUP(strbuf_free) struct strbuf merged = {};
     struct generator random = {{7}};
     AUTO_SET expected = {};
     AUTO_SET found = {};
@@ -244,14 +243,14 @@ static void merging_changes_no_total(void **state)
     for (uint64_t start = 1; start <= 50; start++) {
         CLEANUP(strbuf_free) struct strbuf records = {};
         AUTO_SET set = {};
+        AUTO_SET decoded = {};
 
         random_set(&random, &set, start);
         counters_append(&records, &set);
         counter_set_add(&expected, &set);
-        assert_int_equal(counters_merge(&merged, records.data, records.length), 0);
-        assert_int_equal(counters_merge(&merged, records.data, records.length - 8), -EBADMSG);
+        assert_int_equal(counters_decode((const void *)records.data, &decoded), 0);
+        counter_set_add(&found, &decoded);
     }
-    assert_int_equal(counters_decode((const void *)merged.data, &found), 0);
     assert_true(found.start == 1 && found.end == 51 && found.elapsed_us == expected.elapsed_us);
     ARRAY_FOREACH (row, &expected.rows) {
         const struct counter_row *other = counter_set_row(&found, row->scope, row->name);
@@ -321,7 +320,7 @@ int main(void)
         WITH_ROOT(a_new_or_reset_interface_makes_no_spike),
         WITH_ROOT(hundreds_of_devices_keep_their_total_in_a_small_record),
         WITH_ROOT(random_text_in_procfs_is_survived),
-        cmocka_unit_test(merging_changes_no_total),
+        cmocka_unit_test(records_change_no_total),
         cmocka_unit_test(damaged_records_are_read_or_refused),
     };
 

@@ -123,34 +123,3 @@ void counters_end_window(struct host_reading *last, uint64_t start, uint64_t end
     counter_set_limit(&change, WINDOW_DEVICES);
     counters_append(records, &change);
 }
-
-static int add_records(struct counter_set *sum, const void *records, size_t size)
-{
-    for (struct cursor rest = cursor_over(records, size); rest.left;) {
-        CLEANUP(counter_set_free) struct counter_set set = {};
-        const struct record_header *record = (const void *)rest.at;
-
-        if (rest.left < sizeof(*record) || !cursor_take(&rest, record->size) ||
-            !record_check(record, record->size))
-            return -EBADMSG;
-        if (record->kind != RECORD_COUNTERS)
-            continue;
-        if (counters_decode(record, &set))
-            return -EBADMSG;
-        counter_set_add(sum, &set);
-    }
-    return 0;
-}
-
-int counters_merge(struct strbuf *merged, const void *records, size_t size)
-{
-    CLEANUP(counter_set_free) struct counter_set sum = {};
-    int error = add_records(&sum, merged->data, merged->length) ?: add_records(&sum, records, size);
-
-    if (error || !sum.elapsed_us)
-        return error;
-    counter_set_limit(&sum, MERGED_DEVICES);
-    merged->length = 0;
-    counters_append(merged, &sum);
-    return 0;
-}

@@ -1,4 +1,4 @@
-/* The host's counters as records: making, reading and merging them. */
+/* The host's counters as records: making and reading them. */
 #pragma once
 
 #include "base/strbuf.h"
@@ -6,7 +6,6 @@
 
 /* Busier devices of each scope keep their names, and the rest are summed. */
 #define WINDOW_DEVICES 64
-#define MERGED_DEVICES 1024
 
 /*
  * Appends the record of a window, whose ends are on the wall clock. `last` is the reading from the
@@ -14,12 +13,6 @@
  */
 void counters_end_window(struct host_reading *last, uint64_t start, uint64_t end,
                          struct strbuf *records);
-
-/*
- * Merges a run of records into `merged`, which is empty or holds the one record that an earlier
- * call left. No total changes. Fails with -EBADMSG, and leaves `merged` as it was.
- */
-int counters_merge(struct strbuf *merged, const void *records, size_t size);
 
 void counters_append(struct strbuf *records, const struct counter_set *set);
 
