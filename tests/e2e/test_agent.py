@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 
 from agents import STORE, agent
-from harness import (TIMEOUT, assert_one_line, bpf_programs_of, is_loaded, program, run, sonde,
-                     sonde_unprivileged, started, wait_until)
+from harness import (SONDE, TIMEOUT, assert_one_line, bpf_programs_of, is_loaded, program, run,
+                     sonde, sonde_unprivileged, started, wait_until)
 from profiles import parse_folded, samples_in
 from test_targets import cgroup, move, name, obedient, tell  # noqa: F401
 
@@ -44,8 +44,9 @@ def total(*arguments, store=STORE):
     return sum(stacks(*arguments, store=store).values())
 
 
-def losses(store=STORE):
-    objects = map(json.loads, report("--json", store=store, status=None).stdout.splitlines())
+def losses(*arguments, store=STORE):
+    lines = report("--json", *arguments, store=store, status=None).stdout.splitlines()
+    objects = map(json.loads, lines)
     return {lost["reason"]: lost["count"] for lost in objects if lost["type"] == "lost"}
 
 
@@ -79,6 +80,17 @@ def test_a_command_is_sampled_to_its_end_and_gives_its_status():
           f"{program('burn')} spin 400; exit 7", status=7)
     # The clock also runs while a virtual machine is kept from its CPU, so only a lack is a fault.
     assert samples_in(stacks(), "spin") >= 0.9 * 0.4 * 499
+
+
+@pytest.mark.parametrize("tracks", ["cpu", "cpu,syscalls"])
+def test_a_slow_start_gives_no_more_samples_than_time(tracks):
+    with started(program("burn"), "spin", 1000 * TIMEOUT) as busy:
+        run("strace", "-o", "calls", "-P", "/proc/stat", "-e",
+            "inject=openat:delay_enter=300ms:when=1", SONDE, "agent", "--store", STORE, "-F", 499,
+            "--collect", tracks, "--duration", "10ms", "-p", busy.pid)
+    header = json.loads(report("--json").stdout.splitlines()[0])
+    assert "DELAYED" in Path("calls").read_text()
+    assert 0 < header["weight"] < 1.5 * header["covered_ns"]
 
 
 def test_the_last_window_ends_before_the_probes_are_torn_down(caller):
@@ -145,7 +157,7 @@ def test_a_full_disk_is_reported_once_and_its_windows_are_counted(caller):
             running.wait_until(lambda: fill(disk) or "No space" in running.messages)
             tell(caller, 500)
             (disk / "filler").unlink()
-            running.wait_until(lambda: losses(store).get("windows"))
+            running.wait_until(lambda: losses(store=store).get("windows"))
             before = total(store=store)
             tell(caller, 50)
         assert total(store=store) >= max(before, 50)
@@ -166,7 +178,7 @@ def test_a_name_is_followed_through_restarts(name):  # noqa: F811
 def test_a_cgroup_is_followed_when_it_is_made_anew(cgroup, tracks):  # noqa: F811
     unit = cgroup / "web.service"
     unit.mkdir()
-    with agent("-F", 199, "--collect", tracks, "--cgroup", unit) as running:
+    with agent("-F", 199, "--collect", tracks, "--cgroup", unit, "--metrics", "prom") as running:
         unit.rmdir()
         with obedient() as process:
             tell(process, "name restarted")
@@ -174,15 +186,19 @@ def test_a_cgroup_is_followed_when_it_is_made_anew(cgroup, tracks):  # noqa: F81
             spin_until_sampled(running, process, "restarted")
             running.wait_until(lambda: tell(process, "mark x") and
                                samples_in(stacks("--track", "syscalls"), "access"))
-    assert "made anew" in running.messages and losses() == {"late-sampling": 1}
+    assert "made anew" in running.messages
+    for track in tracks.split(","):
+        assert losses("--track", track) == {"late-sampling": 1}
+    assert '{reason="late-sampling"} 1\n' in Path("prom").read_text()
 
 
 def test_too_much_overhead_ends_it_with_the_window_stored():
     with started(program("burn"), "spin", 1000 * TIMEOUT) as busy:
         result = sonde("agent", "--store", STORE, "-F", 499, "--max-overhead", "0.0001%", "-p",
-                       busy.pid)
+                       busy.pid, "--collect", "cpu,syscalls")
         assert busy.poll() is None
     assert "detaching" in result.stderr and samples_in(stacks(), "spin")
+    assert "for each wait and call" in result.stderr
 
 
 @pytest.mark.parametrize("flags, phrase", [

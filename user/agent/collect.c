@@ -3,6 +3,7 @@
 #include "agent/pid_reuse.h"
 #include "agent/window_sums.h"
 #include "base/clock.h"
+#include "probe/cost.h"
 #include "probe/loader.h"
 #include "probe/off_cpu.h"
 #include "probe/syscall_sums.h"
@@ -36,6 +37,7 @@ struct collector {
     struct time_ledger ledger;
     struct window_sums sums;
     struct pid_reuse reuse;
+    struct cost_source advice; /* its probes add their own costs */
     uint64_t window_start, stopped_at;
 };
 
@@ -53,7 +55,8 @@ static bool collects(const struct collector *collector, enum track track)
 static void note_loss(struct member *bearer, const struct lost_record *loss)
 {
     struct member *members = bearer->collector->members;
-    bool is_shared = loss->reason == LOSS_MAPPINGS || loss->reason == LOSS_LATE_SAMPLING;
+    bool is_shared = loss->reason == LOSS_MAPPINGS ||
+                     (loss->reason == LOSS_LATE_SAMPLING && bearer != &members[TRACK_SYSCALLS]);
 
     if (loss->reason >= LOSS_REASON_COUNT)
         return;
@@ -79,6 +82,15 @@ static int end_slice(struct member *member, struct slice_record slice)
     return collector->namer.sink.accept(&collector->namer.sink, &slice.header);
 }
 
+/* The syscalls notice a new cgroup on their own, and the run hears of it from the leader too. */
+static bool is_told_twice(const struct member *bearer, const struct lost_record *loss)
+{
+    const struct collector *collector = bearer->collector;
+
+    return loss->reason == LOSS_LATE_SAMPLING && bearer == &collector->members[TRACK_SYSCALLS] &&
+           bearer != collector->leader;
+}
+
 static int route(struct record_sink *sink, const struct record_header *record)
 {
     struct member *member = CONTAINER_OF(sink, struct member, sink);
@@ -94,6 +106,8 @@ static int route(struct record_sink *sink, const struct record_header *record)
         return end_slice(member, *(const struct slice_record *)record);
     case RECORD_LOST:
         note_loss(member, (const void *)record);
+        if (is_told_twice(member, (const void *)record))
+            return 0;
         return run_sink ? run_sink->accept(run_sink, record) : 0;
     case RECORD_COST:
         return run_sink ? run_sink->accept(run_sink, record) : 0;
@@ -303,9 +317,25 @@ int collector_end_window(struct collector *collector, struct window *window)
     return 0;
 }
 
+uint64_t collector_window_start(const struct collector *collector)
+{
+    return collector->window_start;
+}
+
 uint64_t collector_reused_pids(const struct collector *collector)
 {
     return collector->reuse.count;
+}
+
+static void add_no_cost(struct cost_source *source, struct cost_sums *sums)
+{
+}
+
+static void advise(struct cost_source *source, struct strbuf *out)
+{
+    if (CONTAINER_OF(source, struct collector, advice)->settings.tracks != TRACK_BIT(TRACK_CPU))
+        strbuf_add_string(out, "; --collect off-cpu and syscalls pay for each wait and call, "
+                               "whatever the rate");
 }
 
 struct collector *collector_new(const struct collect_settings *settings)
@@ -325,6 +355,8 @@ struct collector *collector_new(const struct collect_settings *settings)
     namer_init(&collector->namer, &collector->ledger.sink);
     collector->namer.waits_for_flush = true;
     collector->namer.catalog.with_lines = true;
+    collector->advice = (struct cost_source){add_no_cost, advise};
+    cost_source_register(&collector->advice);
     return collector;
 }
 
@@ -334,6 +366,7 @@ void collector_free(struct collector *collector)
         return;
     for (int track = 0; track < MEMBER_COUNT; track++)
         strbuf_free(&collector->members[track].preamble);
+    cost_source_remove(&collector->advice);
     pid_reuse_free(&collector->reuse);
     namer_free(&collector->namer);
     time_ledger_free(&collector->ledger);

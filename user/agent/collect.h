@@ -28,6 +28,8 @@ struct collector *collector_new(const struct collect_settings *settings);
 /* After the probe has been destroyed. */
 void collector_free(struct collector *collector);
 
+/* Of the open window, on the monotonic clock. */
+uint64_t collector_window_start(const struct collector *collector);
 uint64_t collector_reused_pids(const struct collector *collector);
 
 /* Once. The caller destroys it, as run_observe() does. */

@@ -102,6 +102,8 @@ static int start(struct record_sink *sink)
 
     host_counters_read(&recorder->host, "");
     window_clock_start(&recorder->clock, recorder->settings->interval_ns, clock_reading_now());
+    /* The probes have been sampling while the first files were read. */
+    recorder->clock.start.now = collector_window_start(recorder->collector);
     set_timer(recorder);
     return window_writer_start(&recorder->writer);
 }

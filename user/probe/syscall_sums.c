@@ -10,6 +10,7 @@
 #include "probe/ring.h"
 #include "probe/tracker.h"
 #include "record/build.h"
+#include "record/loss.h"
 #include "sonde/syscall_sum.h"
 
 #include "syscall_count_owners.skel.h"
@@ -162,9 +163,12 @@ static int poll_sums(struct probe *probe, struct record_sink *sink)
     struct syscall_sums *sums = sums_of(probe);
     struct syscall_count_owners_bpf *skeleton = sums->skeleton;
     uint64_t used = __atomic_load_n(&skeleton->bss->sums_begun, __ATOMIC_RELAXED);
-    int error =
-        announce(sums, sink) ?: tracker_poll(skeleton->obj, &skeleton->bss->target_counters);
+    struct target_counters *target = &skeleton->bss->target_counters;
+    uint64_t cgroup_id = target->cgroup_id;
+    int error = announce(sums, sink) ?: tracker_poll(skeleton->obj, target);
 
+    if (!error && target->cgroup_id != cgroup_id)
+        error = loss_send(sink, LOSS_LATE_SAMPLING, 1);
     if (!error && !sums->is_cut && used > sums->capacity / 2)
         error = cut(probe, sink);
     error = error ?: ring_drain(&sums->ring, sink);
