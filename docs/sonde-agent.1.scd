@@ -27,8 +27,8 @@ the pids has exited, and stores the open window first. Under *nohup* it ignores
 SIGHUP.
 
 With *--comm*, *--unit*, *--cgroup* or *--container* it follows a target that
-restarts, from about 0.2 s after the new start. A cgroup must exist when the agent
-starts.
+restarts, from about 0.2 s after the new start, and counts the late start as a loss.
+A cgroup must exist when the agent starts.
 
 # OPTIONS
 
@@ -395,10 +395,10 @@ The agent runs as root, with only these capabilities:
 	To see the addresses in _/proc/kallsyms_, which name the kernel's functions.
 
 *CAP_SYS_ADMIN*
-	To open perf events where _kernel.perf_event_paranoid_ is above 2, as on Debian
-	and Ubuntu. Elsewhere *--drop-admin* gives it up at the start, for good. To be
-	rid of it on Debian, set the sysctl to 2, which is the upstream default and
-	lets every user profile their own processes.
+	To open perf events where _kernel.perf_event_paranoid_ is above 2, as on Debian.
+	Elsewhere *--drop-admin* gives it up at the start, for good. To be rid of it on
+	Debian, set the sysctl to 2, which is the upstream default and lets every user
+	profile their own processes.
 
 The process that pushes keeps only the capabilities to open files.
 
@@ -445,9 +445,10 @@ in it or the process lasts two seconds.
 
 # FAULTS
 
-A healthy agent logs nothing. It logs a trouble when it begins and when it has
-cleared, not for each window. A kind of loss has cleared after 30 windows without
-it. Each loss is also counted in its window, where queries show it.
+The agent logs a trouble when it begins and when it has cleared, not for each
+window. A kind of loss has cleared after 30 windows without it, and its total is
+logged again at the end. Each loss is also counted in its window, where queries
+show it.
 
 *SIGKILL, or a crash*
 	The open window is lost, as is a closed one that has not reached the store

@@ -21,7 +21,7 @@
 #define DEFAULT_RETAIN_NS (7 * 86400 * NS_PER_SECOND)
 #define DEFAULT_MAX_SIZE (1ULL << 30)
 #define MIN_SIZE (64 * 1024)
-/* Above this, the kernels of Debian and Ubuntu open perf events only for CAP_SYS_ADMIN. */
+/* Above this, Debian's kernels open perf events only for CAP_SYS_ADMIN. */
 #define HIGHEST_UPSTREAM_PARANOIA 2
 
 enum {
