@@ -138,6 +138,17 @@ def test_each_track_is_a_series_and_a_dead_sender_is_replaced(target):
                if profile.labels["__name__"] == "syscalls")
 
 
+def test_a_new_sender_writes_through_no_link_to_the_store(target):
+    with Receiver() as receiver, agent(*target, "--push", receiver.url) as running:
+        running.wait_until(receiver.total)
+        os.rename(STORE, "elsewhere")
+        os.symlink("elsewhere", STORE)
+        os.remove("elsewhere/push-position")
+        os.kill(children(running.pid)[1], signal.SIGKILL)
+        running.wait_until(lambda: "through a symbolic link" in running.messages)
+        assert not Path("elsewhere/push-position").exists()
+
+
 def test_sigterm_pushes_the_open_window():
     with Receiver() as receiver:
         with started("bash", "-c", WORK, stdin=-1, stdout=-1) as process:

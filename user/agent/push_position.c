@@ -6,6 +6,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "agent/store_folder.h"
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "base/parse.h"
@@ -42,11 +43,17 @@ int push_position_open(struct push_position *position, const struct push_setting
                        const char *store, uint64_t newest)
 {
     AUTO_FREE char *path = alloc_printf("%s/" FILE_NAME, store);
+    CLEANUP(store_folder_close) struct store_folder folder;
     uint64_t fields[FIELD_COUNT];
     char line[LINE_SIZE];
+    /* The path may lead elsewhere than when the agent began. */
+    int error = store_folder_open_own(&folder, store);
 
-    *position = (struct push_position){newest, .labels_hash = hash_labels(settings)};
-    position->fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
+    *position = (struct push_position){newest, .labels_hash = hash_labels(settings), .fd = -1};
+    if (error)
+        return error;
+    position->fd =
+        openat(folder.fd, FILE_NAME, O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
     if (position->fd < 0 && errno != ENOSPC && errno != EDQUOT)
         return log_error(errno, "cannot open %s: %m; remove it to push from now on", path);
 

@@ -268,7 +268,7 @@ static int claim(struct store_folder *folder)
     return error ? log_error(error, "cannot make the store %s: %m", folder->path) : 0;
 }
 
-int store_folder_open_to_write(struct store_folder *folder, const char *path)
+int store_folder_open_own(struct store_folder *folder, const char *path)
 {
     struct stat status;
 
@@ -287,7 +287,12 @@ int store_folder_open_to_write(struct store_folder *folder, const char *path)
                          "own",
                          path);
     folder->file_mode = 0600 | (status.st_mode & 0044);
-    return claim(folder);
+    return 0;
+}
+
+int store_folder_open_to_write(struct store_folder *folder, const char *path)
+{
+    return store_folder_open_own(folder, path) ?: claim(folder);
 }
 
 void store_folder_close(struct store_folder *folder)

@@ -22,7 +22,8 @@ struct store_listing {
     ARRAY(struct store_symbols_name) symbols;
 };
 
-/* Both log. Close the folder after a failure too. */
+/* These log. Close the folder after a failure too. The first takes no lock. */
+int store_folder_open_own(struct store_folder *folder, const char *path);
 int store_folder_open_to_write(struct store_folder *folder, const char *path);
 int store_folder_open_to_read(struct store_folder *folder, const char *path);
 void store_folder_close(struct store_folder *folder);
