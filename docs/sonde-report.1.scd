@@ -195,8 +195,19 @@ was asked, the gaps in it, and damaged windows. For formats other than *text* an
 than 5% of the time covered. A range without windows is a failure, whose message
 says which times the store does hold.
 
-Time and memory grow with the number of distinct stacks in the range: about 400
-bytes for each stack of 30 frames. Narrow a range that has millions of them.
+A printed table, as text or JSON, is summed while the store is read. Its time
+grows with the samples, and its memory with the distinct addresses and the rows:
+a day of 3 million distinct stacks of 30 frames takes about 2 s and 120 MB.
+
+Everything else keeps the stacks, at 400 to 700 bytes for each of those, so that
+day takes several seconds and over 1 GB. That is the browser, the other formats,
+call trees, *--debug-dir*, *--debuginfod*, *--time*, and a filter or sort key for
+ids, CPUs or source lines. So is a filter for functions or binaries.
+
+A query may take three quarters of the memory that is available when it starts,
+on the machine and below the limits of its version 2 cgroups. A range that needs
+more is refused when it reaches that, with status 1. Version 1 cgroups are not
+read; there, set a limit with *ulimit -d*.
 
 The strip of the HTML page shows the local time of the machine that wrote the
 page. It joins the windows of a long range into about 200 steps, so narrow the

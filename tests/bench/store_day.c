@@ -1,6 +1,7 @@
 /*
  * Writes a store as an agent would beside a busy service: 10 s windows at 19 Hz on two busy cores.
- * Usage: store_day FOLDER WINDOWS. It prints what the appends cost, and how often stacks repeated.
+ * Usage: store_day FOLDER WINDOWS [PERIOD]. It prints what the appends cost, and how often stacks
+ * repeated. With PERIOD, the same stacks come again after that many windows.
  *
  * The service has 20,000 functions in four binaries, each with three calls, of which some are taken
  * more often than others. A stack is a random walk through them, 20 to 40 frames deep, and it ends
@@ -39,7 +40,8 @@ static struct {
 } defined;
 
 static uint64_t uptime;
-static unsigned short seed[3] = {7};
+static const unsigned short first_seed[3] = {7};
+static unsigned short seed[3];
 static ARRAY(uint64_t) stack_hashes;
 
 static uint64_t read_uptime(void)
@@ -151,12 +153,13 @@ static size_t count_distinct_stacks(void)
 
 int main(int argc, char **argv)
 {
-    uint64_t count, spent = 0, longest = 0;
+    uint64_t count, period = UINT64_MAX, spent = 0, longest = 0;
     struct window window = {};
     struct store *store;
 
-    if (argc != 3 || !parse_number(argv[2], 1, 1000000, &count)) {
-        fputs("usage: store_day FOLDER WINDOWS\n", stderr);
+    if (argc < 3 || argc > 4 || !parse_number(argv[2], 1, 1000000, &count) ||
+        (argc == 4 && !parse_number(argv[3], 1, 1000000, &period))) {
+        fputs("usage: store_day FOLDER WINDOWS [PERIOD]\n", stderr);
         return 2;
     }
     if (store_open(&store, &(struct store_options){argv[1], .uptime_ns = read_uptime}))
@@ -166,6 +169,8 @@ int main(int argc, char **argv)
         window.start = window.end;
         window.end += INTERVAL;
         uptime += INTERVAL;
+        if (i % period == 0)
+            memcpy(seed, first_seed, sizeof(seed));
         fill(&window);
 
         uint64_t before = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);

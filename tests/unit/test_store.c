@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <glob.h>
 #include <signal.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -104,6 +105,43 @@ static void keeps_symbols_once_and_only_while_needed(void **state)
     append(1);
     assert_int_equal(files_with(".symbols").count, 2);
     assert_sums(read_all().sums, 41, 46);
+}
+
+static size_t count_frames(void)
+{
+    struct summing summing = {{.accept = sum_record}};
+    CLEANUP(store_coverage_free) struct store_coverage coverage = {};
+    struct store_reader *reader;
+
+    assert_int_equal(store_reader_open(&reader, scene.path), 0);
+    assert_int_equal(store_read_range(reader, TRACK_CPU, ALL_TIME, &summing.sink, &coverage), 0);
+    store_reader_close(reader);
+
+    size_t count = summing.profile.places.count;
+    add_sums(&(struct sums){}, &summing);
+    return count;
+}
+
+static void a_new_generation_defines_nothing_again(void **state)
+{
+    AUTO_FREE char *pattern = alloc_printf("%s/*.symbols", scene.path);
+    glob_t found;
+
+    reopen();
+    append(20);
+    assert_int_equal(count_frames(), 20);
+    assert_int_equal(glob(pattern, 0, NULL, &found), 0);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        AUTO_FCLOSE FILE *torn = fopen(found.gl_pathv[i], "ae");
+
+        assert_non_null(torn);
+        fputc(1, torn);
+    }
+    globfree(&found);
+    append(20);
+    assert_int_equal(files_with(".symbols").count, 4);
+    assert_int_equal(count_frames(), 20);
+    assert_sums(read_all().sums, 1, 40);
 }
 
 static void stays_within_its_size(void **state)
@@ -456,6 +494,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         STORE_TEST(gives_back_what_it_took),
         STORE_TEST(keeps_symbols_once_and_only_while_needed),
+        STORE_TEST(a_new_generation_defines_nothing_again),
         STORE_TEST(stays_within_its_size),
         STORE_TEST(merges_without_changing_a_total),
         STORE_TEST(a_jumping_clock_costs_nothing),

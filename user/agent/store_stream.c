@@ -20,29 +20,45 @@ void store_names_restart(struct store_names *names)
 static uint32_t number_of(struct store_stream *stream, struct store_names *names,
                           enum store_entry type, uint64_t entry);
 
-static bool define_module(struct store_stream *stream, struct cursor entry)
+/* Gives a definition its number, and returns whether it is new. */
+static bool is_new(struct store_stream *stream, enum store_entry type, struct cursor content,
+                   uint32_t *number)
 {
+    size_t count = intern_count(&stream->defined[type]);
+
+    *number = intern(&stream->defined[type], content.at, content.left);
+    return *number == count;
+}
+
+/* Each of these returns NO_NUMBER for a malformed entry. */
+static uint32_t define_module(struct store_stream *stream, struct cursor whole)
+{
+    struct cursor entry = whole;
     struct module_record module = {{RECORD_MODULE}, cursor_uleb128(&entry)};
-    struct module_file_record file = {{RECORD_MODULE_FILE}, stream->counts[STORE_ENTRY_MODULE]};
+    struct module_file_record file = {{RECORD_MODULE_FILE}};
 
     file.size = cursor_uleb128(&entry);
     file.modified_ns = cursor_uleb128(&entry);
     module.build_id_size = cursor_uleb128(&entry);
     if (module.build_id_size > sizeof(module.build_id))
-        return false;
+        return NO_NUMBER;
     cursor_read(&entry, module.build_id, module.build_id_size);
 
     const char *path = cursor_string(&entry);
     if (!path)
-        return false;
+        return NO_NUMBER;
+    if (!is_new(stream, STORE_ENTRY_MODULE, whole, &file.module))
+        return file.module;
     record_append_named(&stream->records, &module, sizeof(module), path);
     if (file.size || file.modified_ns)
         record_append(&stream->records, &file, sizeof(file), NULL, 0);
-    return true;
+    return file.module;
 }
 
-static bool define_name(struct store_stream *stream, enum store_entry type, struct cursor entry)
+static uint32_t define_name(struct store_stream *stream, enum store_entry type, struct cursor whole)
 {
+    struct cursor entry = whole;
+    uint32_t number = NO_NUMBER;
     struct symbol_record record = {{RECORD_STRING}};
     bool is_symbol = type == STORE_ENTRY_SYMBOL;
 
@@ -53,10 +69,10 @@ static bool define_name(struct store_stream *stream, enum store_entry type, stru
     }
 
     const char *text = cursor_string(&entry);
-    if (text)
+    if (text && is_new(stream, type, whole, &number))
         record_append_named(&stream->records, &record,
                             is_symbol ? sizeof(record) : sizeof(struct string_record), text);
-    return text;
+    return number;
 }
 
 /* Reads an entry's number plus 1, or 0 for none. One that is not there fails the cursor. */
@@ -71,32 +87,42 @@ static uint32_t read_name(struct store_stream *stream, struct store_names *names
     return number;
 }
 
-static bool define_frame(struct store_stream *stream, struct store_names *names,
-                         struct cursor entry)
+static uint32_t define_frame(struct store_stream *stream, struct store_names *names,
+                             struct cursor entry)
 {
     struct frame_record frame = {{RECORD_FRAME}, cursor_uleb128(&entry)};
-    struct source_level levels[MAX_SOURCE_LEVELS];
+    struct {
+        uint64_t address;
+        uint32_t module, symbol;
+        struct source_level levels[MAX_SOURCE_LEVELS];
+    } key;
+    struct source_level *levels = key.levels;
 
     frame.module = number_of(stream, names, STORE_ENTRY_MODULE, 0);
     frame.symbol = read_name(stream, names, STORE_ENTRY_SYMBOL, &entry);
 
     uint64_t count = cursor_uleb128(&entry);
     if (count > MAX_SOURCE_LEVELS)
-        return false;
+        return NO_NUMBER;
     for (size_t i = 0; i < count; i++) {
         levels[i].function = read_name(stream, names, STORE_ENTRY_STRING, &entry);
         levels[i].file = read_name(stream, names, STORE_ENTRY_STRING, &entry);
         levels[i].line = cursor_uleb128(&entry);
     }
     if (entry.failed || frame.module == NO_NUMBER)
-        return false;
+        return NO_NUMBER;
+    key.address = frame.address;
+    key.module = frame.module;
+    key.symbol = frame.symbol;
 
-    struct frame_source_record source = {
-        {RECORD_FRAME_SOURCE}, stream->counts[STORE_ENTRY_FRAME], count};
+    struct frame_source_record source = {{RECORD_FRAME_SOURCE}, .count = count};
+    struct cursor content = cursor_over(&key, (char *)(levels + count) - (char *)&key);
+    if (!is_new(stream, STORE_ENTRY_FRAME, content, &source.frame))
+        return source.frame;
     record_append(&stream->records, &frame, sizeof(frame), NULL, 0);
     if (count)
         record_append(&stream->records, &source, sizeof(source), levels, count * sizeof(*levels));
-    return true;
+    return source.frame;
 }
 
 /* Defines the entry if this is its first use. Returns NO_NUMBER if it is missing or malformed. */
@@ -110,12 +136,11 @@ static uint32_t number_of(struct store_stream *stream, struct store_names *names
     while (names->numbers[type].count <= entry)
         ARRAY_PUSH(&names->numbers[type], 0);
     if (!names->numbers[type].items[entry]) {
-        bool is_sound = type == STORE_ENTRY_FRAME    ? define_frame(stream, names, bytes)
-                        : type == STORE_ENTRY_MODULE ? define_module(stream, bytes)
-                                                     : define_name(stream, type, bytes);
-        if (!is_sound)
-            return NO_NUMBER;
-        names->numbers[type].items[entry] = ++stream->counts[type];
+        uint32_t number = type == STORE_ENTRY_FRAME    ? define_frame(stream, names, bytes)
+                          : type == STORE_ENTRY_MODULE ? define_module(stream, bytes)
+                                                       : define_name(stream, type, bytes);
+
+        names->numbers[type].items[entry] = number + 1;
     }
     return names->numbers[type].items[entry] - 1;
 }
@@ -126,14 +151,15 @@ static uint32_t nameless_frame(struct store_stream *stream)
     if (!stream->nameless_frame) {
         struct module_record module = {{RECORD_MODULE}, MODULE_UNKNOWN};
         struct symbol_record symbol = {{RECORD_SYMBOL}};
+        /* No sound entry is empty. */
         struct frame_record frame = {{RECORD_FRAME},
-                                     .module = stream->counts[STORE_ENTRY_MODULE]++,
-                                     .symbol = stream->counts[STORE_ENTRY_SYMBOL]++};
+                                     .module = intern(&stream->defined[STORE_ENTRY_MODULE], "", 0),
+                                     .symbol = intern(&stream->defined[STORE_ENTRY_SYMBOL], "", 0)};
 
         record_append_named(&stream->records, &module, sizeof(module), "[unknown]");
         record_append_named(&stream->records, &symbol, sizeof(symbol), NAMELESS);
         record_append(&stream->records, &frame, sizeof(frame), NULL, 0);
-        stream->nameless_frame = ++stream->counts[STORE_ENTRY_FRAME];
+        stream->nameless_frame = intern(&stream->defined[STORE_ENTRY_FRAME], "", 0) + 1;
     }
     return stream->nameless_frame - 1;
 }
@@ -257,6 +283,8 @@ int store_stream_send(struct store_stream *stream, const struct store_window_fil
 void store_stream_free(struct store_stream *stream)
 {
     strbuf_free(&stream->records);
+    for (size_t type = 0; type < STORE_ENTRY_TYPES; type++)
+        intern_free(&stream->defined[type]);
     intern_free(&stream->owners);
     intern_free(&stream->settings);
     store_unpacked_free(&stream->track);

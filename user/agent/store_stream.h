@@ -20,7 +20,8 @@ void store_names_restart(struct store_names *names);
 struct store_stream {
     struct record_sink *sink;
     struct strbuf records;
-    uint32_t counts[STORE_ENTRY_TYPES];
+    /* By content, since each generation of a symbol file repeats much of the last. */
+    struct interner defined[STORE_ENTRY_TYPES];
     uint32_t nameless_frame; /* plus 1 */
     struct interner owners, settings;
     size_t sampling_count; /* of distinct sampling records */

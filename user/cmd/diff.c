@@ -170,6 +170,9 @@ static error_t settle(struct diff_options *options)
 
     error_t error = options->format ? 0 : set_format(options, by_ending ? by_ending->name : "text");
     filter->tests_every_frame = options->layout.children;
+    if (!error && options->format->write == diff_write_text && !options->layout.children &&
+        !options->judges && options->input.store.track == TRACK_CPU)
+        profile_input_allow_tallies(&options->input, (struct tally_keys){.by_function = true});
     return error;
 }
 

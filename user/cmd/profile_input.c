@@ -127,6 +127,14 @@ const char *profile_input_path(const struct profile_input *input)
     return input->path ?: input->store.path ?: RECORDING_DEFAULT_PATH;
 }
 
+void profile_input_allow_tallies(struct profile_input *input, struct tally_keys keys)
+{
+    keys.with_inlined = !input->without_inlined;
+    input->store.tally_keys = keys;
+    input->store.tallies = profile_filter_suits_tallies(&input->filter) && !input->debuginfod &&
+                           !input->debug_directories.count;
+}
+
 int profile_input_load_path(const struct profile_input *input, const char *path,
                             struct profile *profile)
 {

@@ -30,6 +30,9 @@ extern const struct argp profile_input_parser;
 error_t profile_input_set_path(struct profile_input *input, const char *path);
 const char *profile_input_path(const struct profile_input *input);
 
+/* For a view that needs only sums by these keys: lets a store be read without its stacks. */
+void profile_input_allow_tallies(struct profile_input *input, struct tally_keys keys);
+
 /* Each fills an empty profile, finishes it and filters it. Logs. */
 int profile_input_load(const struct profile_input *input, struct profile *profile);
 /* For a command that reads several. With a store, `path` is not used. */

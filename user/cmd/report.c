@@ -304,10 +304,16 @@ static int report(struct report_options *options)
         recording_holds(profile_input_path(&options->input), RECORDING_SYSCALLS))
         return convert_syscalls(options);
 
+    const struct profile_layout *layout = &options->table.layout;
+    struct tally_keys keys = {};
+    if (is_table(options->format) && layout->tree.style == TREE_NONE && !options->table.by_line &&
+        sort_keys_suit_tallies(&layout->sort, &keys))
+        profile_input_allow_tallies(&options->input, keys);
+
     CLEANUP(profile_free) struct profile profile = {};
     int error = load(&profile, options) ?: output_open(&options->output);
 
-    error = error ?: options->format->write(&profile, &options->table.layout, &options->output);
+    error = error ?: options->format->write(&profile, layout, &options->output);
     error = error ?: output_close(&options->output);
     if (error && error != -EPIPE)
         return EXIT_FAILURE;

@@ -1,12 +1,16 @@
 #include "cmd/store_input.h"
 
 #include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
 
 #include "agent/store.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "cmd/options.h"
+#include "os/spare_memory.h"
 #include "profile/coarsen.h"
 
 #define PLOTTED_STEPS 200
@@ -139,14 +143,36 @@ static int refuse_empty(const struct store_input *input, const struct store_cove
     return log_error(ENODATA, "%s has no %s window%s", input->path, track, strbuf_string(&text));
 }
 
+static uint64_t allowed_bytes;
+
+static void refuse_size(void)
+{
+    fprintf(stderr,
+            "sonde: this range needs more than the %" PRIu64 " MB of memory that can be spared "
+            "here; choose a shorter one, or copy the store to another machine\n",
+            allowed_bytes / 1000000);
+    _exit(EXIT_FAILURE);
+}
+
+/* Queries run beside the service, so neither may fall to the kernel's OOM killer. */
+static void confine_memory(void)
+{
+    if (allowed_bytes)
+        return;
+    allowed_bytes = spare_memory_confine();
+    alloc_on_failure = refuse_size;
+}
+
 int store_input_replay(const struct store_input *input, struct record_sink *sink,
                        struct profile_history *history)
 {
     CLEANUP(store_reader_close_p) struct store_reader *reader = NULL;
     CLEANUP(store_coverage_free) struct store_coverage coverage = {};
     struct store_span range = {input->range.start, input->range.end};
-    int error = store_reader_open(&reader, input->path);
 
+    confine_memory();
+
+    int error = store_reader_open(&reader, input->path);
     error = error ?: store_read_range(reader, input->track, range, sink, &coverage);
     if (error || !coverage.windows)
         return error ?: refuse_empty(input, &coverage);
@@ -171,9 +197,10 @@ int store_input_replay(const struct store_input *input, struct record_sink *sink
 struct loading {
     struct record_sink sink;
     struct profile *profile;
-    size_t slice_count; /* to keep, or 0 for all */
-    size_t summed;      /* samples after the last coarsening */
-    struct strbuf held; /* stacks, while their places in the table of stacks are fetched */
+    size_t slice_count;       /* to keep, or 0 for all */
+    size_t summed;            /* samples after the last coarsening */
+    struct strbuf held;       /* stacks, while their places in the table of stacks are fetched */
+    struct tallying tallying; /* without a profile if the stacks are kept */
 };
 
 static int add_held(struct loading *loading)
@@ -204,10 +231,11 @@ static int add_record(struct record_sink *sink, const struct record_header *reco
     struct profile *profile = loading->profile;
 
     if (record->kind == RECORD_STACK)
-        return hold_stack(loading, (const void *)record);
+        return loading->tallying.profile ? tally_add_stack(&loading->tallying, (const void *)record)
+                                         : hold_stack(loading, (const void *)record);
 
     int error = add_held(loading) ?: profile_add(profile, record);
-    if (record->kind == RECORD_SLICE && loading->slice_count &&
+    if (record->kind == RECORD_SLICE && loading->slice_count && !loading->tallying.profile &&
         profile->samples.count > 3 * loading->summed + UNSUMMED_SAMPLES) {
         profile_coarsen(profile, loading->slice_count);
         loading->summed = profile->samples.count;
@@ -219,11 +247,15 @@ int store_input_read(const struct store_input *input, struct profile *profile)
 {
     static const size_t slice_counts[] = {
         [TIMES_IGNORED] = 1, [TIMES_PLOTTED] = PLOTTED_STEPS, [TIMES_BY_WINDOW] = 0};
-    struct loading loading = {{.accept = add_record}, profile, slice_counts[input->detail]};
+    struct loading loading = {{.accept = add_record},
+                              profile,
+                              slice_counts[input->detail],
+                              .tallying = {input->tallies ? profile : NULL, input->tally_keys}};
     int error = store_input_replay(input, &loading.sink, &profile->history);
 
     error = error ?: add_held(&loading);
     strbuf_free(&loading.held);
+    tally_end(&loading.tallying);
     if (!error && loading.slice_count)
         profile_coarsen(profile, loading.slice_count);
     profile->imported_span =

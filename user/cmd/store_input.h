@@ -4,7 +4,7 @@
 #include <argp.h>
 
 #include "agent/store_reader.h"
-#include "profile/profile.h"
+#include "profile/tally.h"
 
 /* How much a view needs to know of when its samples were taken. */
 enum time_detail {
@@ -18,6 +18,8 @@ struct store_input {
     enum track track;
     struct wall_range range;
     enum time_detail detail;
+    bool tallies; /* the view needs no stacks, only their sums by `tally_keys` */
+    struct tally_keys tally_keys;
     const char *since, *until; /* as typed, or NULL */
     const char *first_flag;    /* for messages */
 };

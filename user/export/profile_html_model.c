@@ -23,19 +23,56 @@ struct function_sums {
 struct building {
     const struct profile *profile;
     struct page_model *model;
+    /* The profile with one sample for each path, since a path recurs in many slices and threads. */
+    struct profile paths;
+    uint32_t *sample_paths;
     struct function_sums *sums;
     struct interner comms; /* pointers */
     /* The page's number for each function, then for each comm, then for the incomplete mark. */
     uint32_t *numbers;
     uint32_t *places; /* for each frame, once it is needed */
-    uint32_t *sample_stacks;
+    uint32_t *path_stacks;
     ARRAY(uint32_t) stack, previous;
     size_t splits;
 };
 
-static void sum_functions(struct building *building)
+static void find_paths(struct building *building)
 {
     const struct profile *profile = building->profile;
+    __typeof__(&building->paths.samples) paths = &building->paths.samples;
+    /* Most stacks have one path, which is found here, counted from 1, without a search. */
+    AUTO_FREE uint32_t *firsts = alloc_zeroed(profile->stacks.count, sizeof(*firsts));
+    CLEANUP(intern_free) struct interner other_keys = {};
+    ARRAY(uint32_t) others = {};
+
+    building->paths = *profile;
+    *paths = (__typeof__(*paths)){};
+    building->sample_paths = alloc_resize(NULL, profile->samples.count, sizeof(uint32_t));
+    ARRAY_FOREACH (sample, &profile->samples) {
+        uint32_t *path = &firsts[sample->stack];
+
+        if (*path && (paths->items[*path - 1].comm != sample->comm ||
+                      paths->items[*path - 1].end != sample->end)) {
+            uint64_t key[] = {(uintptr_t)sample->comm, (uint64_t)sample->stack << 32 | sample->end};
+            uint32_t other = intern(&other_keys, key, sizeof(key));
+
+            path = other == others.count ? ARRAY_PUSH(&others, 0) : &others.items[other];
+        }
+        if (*path) {
+            paths->items[*path - 1].count += sample->count;
+            paths->items[*path - 1].weight += sample->weight;
+        } else {
+            ARRAY_PUSH(paths, *sample);
+            *path = paths->count;
+        }
+        building->sample_paths[sample - profile->samples.items] = *path - 1;
+    }
+    ARRAY_FREE(&others);
+}
+
+static void sum_functions(struct building *building)
+{
+    const struct profile *profile = &building->paths;
 
     building->sums = alloc_zeroed(profile->functions.count, sizeof(*building->sums));
     ARRAY_FOREACH (frame, &profile->frames)
@@ -155,7 +192,7 @@ static uint32_t place_of(struct building *building, uint32_t frame_number)
 
 static void sort_samples(struct building *building, struct stack_order *order)
 {
-    const struct profile *profile = building->profile;
+    const struct profile *profile = &building->paths;
     const uint32_t *comm_numbers = building->numbers + profile->functions.count;
 
     stack_order_init(order, profile);
@@ -203,7 +240,7 @@ static void add_stacks(struct building *building)
 {
     CLEANUP(stack_order_free) struct stack_order order = {};
     CLEANUP(intern_free) struct interner variants = {}; /* of the same functions, by their lines */
-    size_t count = building->profile->samples.count, first = 0;
+    size_t count = building->paths.samples.count, first = 0;
 
     sort_samples(building, &order);
     for (size_t i = 0; i < count; i++) {
@@ -217,7 +254,7 @@ static void add_stacks(struct building *building)
                             building->stack.count * sizeof(*building->stack.items));
         if (stack == building->model->stack_count)
             add_stack(building);
-        building->sample_stacks[order.samples[i].sample] = stack;
+        building->path_stacks[order.samples[i].sample] = stack;
         if (is_last) {
             intern_free(&variants);
             first = building->model->stack_count;
@@ -320,7 +357,9 @@ static void add_sample(struct building *building, const struct profile_sample *s
     uint64_t time = profile_sample_time(building->profile, sample).start;
     uint64_t value = profile_value(building->profile, sample);
     struct page_sample key = {
-        .stack = building->sample_stacks[sample - building->profile->samples.items],
+        .stack =
+            building
+                ->path_stacks[building->sample_paths[sample - building->profile->samples.items]],
         .thread = intern(&model->threads, &thread, sizeof(thread)),
         .bucket = bucket_at(model, time),
         .state = sample->state,
@@ -347,7 +386,9 @@ static void building_free(struct building *building)
     intern_free(&building->comms);
     free(building->numbers);
     free(building->places);
-    free(building->sample_stacks);
+    free(building->path_stacks);
+    free(building->sample_paths);
+    ARRAY_FREE(&building->paths.samples);
     ARRAY_FREE(&building->stack);
     ARRAY_FREE(&building->previous);
 }
@@ -356,6 +397,7 @@ void page_model_build(struct page_model *model, const struct profile *profile)
 {
     CLEANUP(building_free) struct building building = {profile, model};
 
+    find_paths(&building);
     sum_functions(&building);
     mark_hot(&building, by_self);
     mark_hot(&building, by_total);
@@ -364,7 +406,7 @@ void page_model_build(struct page_model *model, const struct profile *profile)
     building.places = alloc_resize(NULL, profile->frames.count, sizeof(*building.places));
     for (size_t i = 0; i < profile->frames.count; i++)
         building.places[i] = NO_PLACE;
-    building.sample_stacks = alloc_resize(NULL, profile->samples.count, sizeof(uint32_t));
+    building.path_stacks = alloc_resize(NULL, building.paths.samples.count, sizeof(uint32_t));
     add_stacks(&building);
     ARRAY_FOREACH (sample, &profile->samples)
         add_sample(&building, sample);

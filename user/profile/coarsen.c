@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 
+#define PREFETCH_DISTANCE 16
 #define MIXER 0x9e3779b97f4a7c15ULL
 
 /* Fills `joined` with each slice's new number. */
@@ -73,6 +74,9 @@ static void sum_samples(struct profile *profile)
             samples[kept++] = samples[i];
             continue;
         }
+
+        if (i + PREFETCH_DISTANCE < count)
+            __builtin_prefetch(&numbers_plus_one[hash_of(&samples[i + PREFETCH_DISTANCE]) & mask]);
 
         size_t at = hash_of(&samples[i]) & mask;
         while (numbers_plus_one[at] && !are_alike(&samples[numbers_plus_one[at] - 1], &samples[i]))

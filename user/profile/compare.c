@@ -180,7 +180,27 @@ static void add_stack(struct comparison *comparison, size_t side, uint32_t index
     sampled_sum_add(&comparison->whole.sides[side], sum);
 }
 
-static void add_side(struct comparison *comparison, size_t side)
+/* A stack counts twice toward the total of two functions that share a label. */
+static void add_tallies(struct comparison *comparison, size_t side)
+{
+    const struct profile *profile = comparison->sides[side].profile;
+    struct sample_measure measure = comparison->measures[side];
+
+    ARRAY_FOREACH (tally, &profile->tallies) {
+        uint32_t own = profile->frames.items[profile_tally_frame(profile, tally)].function;
+        struct compared_function *function =
+            &comparison->functions.items[comparison->match.labels[side][own]];
+        struct sampled_sum self = {measure.factor * (double)tally->self_weight,
+                                   measure.factor * measure.factor * tally->self_squares,
+                                   (double)tally->self_count};
+
+        sampled_sum_add(&function->self.sides[side], self);
+        sampled_sum_add(&function->total.sides[side], sampled_sum_of(&tally->total, measure));
+        sampled_sum_add(&comparison->whole.sides[side], self);
+    }
+}
+
+static void add_stacks(struct comparison *comparison, size_t side)
 {
     const struct profile *profile = comparison->sides[side].profile;
     AUTO_FREE struct sampled_sum *sums = alloc_zeroed(profile->stacks.count, sizeof(*sums));
@@ -231,8 +251,8 @@ int comparison_build(struct comparison *comparison, const struct compare_side si
     for (size_t i = 0; i < match->functions.count; i++)
         ARRAY_PUSH(&comparison->functions,
                    {&match->functions.items[i], .is_pooled = match->is_pooled.items[i]});
-    add_side(comparison, BEFORE);
-    add_side(comparison, AFTER);
+    for (size_t side = 0; side < 2; side++)
+        (sides[side].profile->tallies.count ? add_tallies : add_stacks)(comparison, side);
     ARRAY_FOREACH (function, &comparison->functions)
         if (compared_is_in(function, BEFORE) || compared_is_in(function, AFTER))
             comparison->functions.items[kept++] = *function;

@@ -59,7 +59,10 @@ struct verdict {
     double percent;      /* the growth, of the earlier side's whole */
 };
 
-/* Fills an empty comparison. Fails with -EINVAL if the sides measure different things. Logs. */
+/*
+ * Fills an empty comparison. Fails with -EINVAL if the sides measure different things. Logs. From
+ * tallies, a function's `total` says only whether it is present, and there can be no verdict.
+ */
 int comparison_build(struct comparison *comparison, const struct compare_side sides[2]);
 void comparison_free(struct comparison *comparison);
 

@@ -129,6 +129,24 @@ static void sift(const struct sieve *sieve)
     profile->samples.count = kept;
 }
 
+static void sift_tallies(const struct sieve *sieve)
+{
+    struct profile *profile = sieve->profile;
+    size_t kept = 0;
+
+    ARRAY_FOREACH (tally, &profile->tallies)
+        if (keeps(sieve, &tally->total))
+            profile->tallies.items[kept++] = *tally;
+    profile->tallies.count = kept;
+}
+
+bool profile_filter_suits_tallies(const struct profile_filter *filter)
+{
+    return !intern_count(&filter->dsos) && !intern_count(&filter->symbols) && !filter->pids.count &&
+           !filter->tids.count && !filter->cpus.count && !filter->times.list.count &&
+           !filter->focus.count && !filter->ignore.count && !filter->hides_unresolved;
+}
+
 static void hide_frames(const struct sieve *sieve)
 {
     struct profile *profile = sieve->profile;
@@ -191,6 +209,7 @@ int profile_filter_apply(const struct profile_filter *filter, struct profile *pr
         sieve.marks[i] = mark(&sieve, &profile->functions.items[i]);
 
     sift(&sieve);
+    sift_tallies(&sieve);
     if (filter->tests_every_frame)
         hide_frames(&sieve);
     selection->flags =

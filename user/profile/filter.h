@@ -33,6 +33,8 @@ struct profile_filter {
 
 /* Call it once, on a finished profile. It corrects the totals and fills in `selection`. Logs. */
 int profile_filter_apply(const struct profile_filter *filter, struct profile *profile);
+/* Whether it tests only the names and the owners of threads. */
+bool profile_filter_suits_tallies(const struct profile_filter *filter);
 void profile_filter_free(struct profile_filter *filter);
 
 /* What a table's shares are of. */

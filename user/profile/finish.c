@@ -5,18 +5,10 @@
 
 #include "base/cleanup.h"
 #include "base/log.h"
-#include "elf/demangle.h"
+#include "profile/function_key.h"
 
 /* 2 GiB. Inlining can make a stack 256 times the size that it has in the recording. */
 #define MAX_EXPANDED_FRAMES (1U << 29)
-
-/* Static functions of one module may share a name, and a module may be defined more than once. */
-struct function_key {
-    const char *path;
-    const char *name;
-    uint64_t address;
-    uint64_t is_inlined;
-};
 
 /* Frame N is the own function of place N. Those inlined there are this run of later frames. */
 struct inlined_run {
@@ -26,47 +18,16 @@ struct inlined_run {
 struct finishing {
     struct profile *profile;
     struct interner function_keys;
-    const char **demangled; /* for each text, once it is needed */
 };
 
 static uint32_t function_of(struct finishing *finishing, const struct profile_module *module,
-                            struct profile_symbol symbol, bool is_inlined)
+                            struct function_key key)
 {
-    struct function_key key = {module->path, symbol.name, symbol.address, is_inlined};
     uint32_t function = intern(&finishing->function_keys, &key, sizeof(key));
 
     if (function == finishing->profile->functions.count)
-        ARRAY_PUSH(&finishing->profile->functions, {symbol.name, *module, is_inlined});
+        ARRAY_PUSH(&finishing->profile->functions, {key.name, *module, key.is_inlined});
     return function;
-}
-
-/* A symbol without a name gives only the start of the function. */
-static struct profile_symbol symbol_of(struct profile *profile, const struct profile_place *place)
-{
-    struct profile_symbol symbol = {"", place->address};
-
-    if (place->symbol != NO_SYMBOL)
-        symbol = profile->symbols.items[place->symbol];
-    if (*symbol.name)
-        return symbol;
-
-    AUTO_FREE char *name = alloc_printf("%s+0x%llx", profile->modules.items[place->module].name,
-                                        (unsigned long long)symbol.address);
-    return (struct profile_symbol){intern_string(&profile->strings, name), symbol.address};
-}
-
-static const char *inlined_name(struct finishing *finishing, uint32_t text)
-{
-    struct profile *profile = finishing->profile;
-    CLEANUP(strbuf_free) struct strbuf name = {};
-
-    if (text == NO_STRING)
-        return intern_string(&profile->strings, "[unnamed]");
-    if (!finishing->demangled[text]) {
-        demangle(&name, profile->texts.items[text]);
-        finishing->demangled[text] = intern_string(&profile->strings, strbuf_string(&name));
-    }
-    return finishing->demangled[text];
 }
 
 static void add_frame(struct profile *profile, const struct profile_place *place, uint32_t function,
@@ -85,7 +46,7 @@ static void add_own_frame(struct finishing *finishing, const struct profile_plac
 
     if (place->level_count)
         level = profile->levels.items[place->first_level + place->level_count - 1];
-    add_frame(profile, place, function_of(finishing, module, symbol_of(profile, place), false),
+    add_frame(profile, place, function_of(finishing, module, function_key_of_place(profile, place)),
               &level);
 }
 
@@ -96,11 +57,11 @@ static struct inlined_run add_inlined_frames(struct finishing *finishing,
     const struct profile_module *module = &profile->modules.items[place->module];
     struct inlined_run run = {profile->frames.count};
 
-    for (; run.count + 1 < place->level_count; run.count++) {
+    for (; run.count < place_inlined_count(place); run.count++) {
         const struct source_level *level = &profile->levels.items[place->first_level + run.count];
-        struct profile_symbol symbol = {inlined_name(finishing, level->function)};
+        struct function_key key = function_key_of_inlined(profile, place, run.count);
 
-        add_frame(profile, place, function_of(finishing, module, symbol, true), level);
+        add_frame(profile, place, function_of(finishing, module, key), level);
     }
     return run;
 }
@@ -161,9 +122,8 @@ static int add_stacks(struct profile *profile, const struct inlined_run *runs)
 
 int profile_finish(struct profile *profile, bool with_inlined)
 {
-    AUTO_FREE const char **demangled = alloc_zeroed(profile->texts.count, sizeof(*demangled));
     AUTO_FREE struct inlined_run *runs = alloc_zeroed(profile->places.count, sizeof(*runs));
-    struct finishing finishing = {profile, .demangled = demangled};
+    struct finishing finishing = {profile};
 
     ARRAY_FOREACH (place, &profile->places)
         add_own_frame(&finishing, place);

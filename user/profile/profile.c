@@ -111,16 +111,30 @@ static bool are_defined(const struct profile *profile, const uint32_t *frames, s
     return !faults;
 }
 
-static bool add_stack(struct profile *profile, const struct stack_record *record)
+static int count_record(struct profile *profile, const struct record_header *record, bool is_sound)
+{
+    if (!is_sound)
+        return log_error(EBADMSG, "the recording is damaged: it uses a frame or a name that it "
+                                  "has not defined; record again");
+    profile_totals_add(&profile->totals, record);
+    runtimes_add(&profile->runtimes, record);
+    return 0;
+}
+
+int profile_count_stack(struct profile *profile, const struct stack_record *record)
+{
+    uint32_t owner = stack_owner(record);
+
+    return count_record(profile, &record->header,
+                        (owner == NO_OWNER || owner < profile->owners.count) &&
+                            are_defined(profile, record->frames, record->samples.depth));
+}
+
+struct profile_sample *profile_add_sample(struct profile *profile,
+                                          const struct stack_record *record)
 {
     const struct stack_samples *samples = &record->samples;
     uint32_t owner = stack_owner(record);
-
-    if (owner != NO_OWNER && owner >= profile->owners.count)
-        return false;
-    if (!are_defined(profile, record->frames, samples->depth))
-        return false;
-
     struct profile_sample sample = {
         .count = samples->count,
         .weight = samples->weight,
@@ -136,8 +150,17 @@ static bool add_stack(struct profile *profile, const struct stack_record *record
         .state = stack_state(&record->header),
         .owner = owner == NO_OWNER ? 0 : owner + 1,
     };
-    ARRAY_PUSH(&profile->samples, sample);
-    return true;
+
+    return ARRAY_PUSH(&profile->samples, sample);
+}
+
+static int add_stack(struct profile *profile, const struct stack_record *record)
+{
+    int error = profile_count_stack(profile, record);
+
+    if (!error)
+        profile_add_sample(profile, record);
+    return error;
 }
 
 int profile_add(struct profile *profile, const struct record_header *record)
@@ -172,18 +195,12 @@ int profile_add(struct profile *profile, const struct record_header *record)
         add_owner(profile, (const void *)record);
         break;
     case RECORD_STACK:
-        is_sound = add_stack(profile, (const void *)record);
-        break;
+        return add_stack(profile, (const void *)record);
     case RECORD_SLICE:
         ARRAY_PUSH(&profile->slices, {((const struct slice_record *)record)->start, record->time});
         break;
     }
-    if (!is_sound)
-        return log_error(EBADMSG, "the recording is damaged: it uses a frame or a name that it "
-                                  "has not defined; record again");
-    profile_totals_add(&profile->totals, record);
-    runtimes_add(&profile->runtimes, record);
-    return 0;
+    return count_record(profile, record, is_sound);
 }
 
 void profile_free(struct profile *profile)
@@ -191,6 +208,7 @@ void profile_free(struct profile *profile)
     ARRAY_FREE(&profile->functions);
     ARRAY_FREE(&profile->frames);
     ARRAY_FREE(&profile->samples);
+    ARRAY_FREE(&profile->tallies);
     ARRAY_FREE(&profile->slices);
     ARRAY_FREE(&profile->comments);
     strbuf_free(&profile->counters);
@@ -201,6 +219,7 @@ void profile_free(struct profile *profile)
     ARRAY_FREE(&profile->owners);
     ARRAY_FREE(&profile->history.gaps);
     ARRAY_FREE(&profile->texts);
+    ARRAY_FREE(&profile->demangled_texts);
     ARRAY_FREE(&profile->levels);
     runtimes_free(&profile->runtimes);
     free(profile->selection.hidden_frames);

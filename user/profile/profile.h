@@ -61,6 +61,14 @@ struct profile_sample {
     uint32_t owner; /* 0 for none: see profile_owner_of() */
 };
 
+/* What the threads of one name and owner spent in one function or module: see tally.h. */
+struct profile_tally {
+    struct profile_sample total; /* with its callees */
+    uint64_t self_count, self_weight;
+    double self_squares; /* of each sample's weight */
+    uint32_t level;      /* of its frame, in the stack of `total` */
+};
+
 struct profile_slice {
     uint64_t start, end;
 };
@@ -98,6 +106,7 @@ struct profile {
     ARRAY(struct profile_function) functions;
     ARRAY(struct profile_frame) frames;
     ARRAY(struct profile_sample) samples;
+    ARRAY(struct profile_tally) tallies; /* if there are any, the stacks were not kept */
     ARRAY(struct profile_slice) slices;
     ARRAY(struct profile_stack) stacks;
     ARRAY(const char *) comments;       /* of an imported file */
@@ -109,7 +118,7 @@ struct profile {
     ARRAY(struct profile_symbol) symbols;
     ARRAY(struct profile_place) places;
     ARRAY(struct profile_owner) owners;
-    ARRAY(const char *) texts;
+    ARRAY(const char *) texts, demangled_texts; /* the latter only once they are needed */
     ARRAY(struct source_level) levels;
     struct interner strings, recorded_stacks;
     uint32_t *expanded_frames; /* of the stacks that have inlined ones */
@@ -117,6 +126,10 @@ struct profile {
 
 /* Takes any record. Fails with -EBADMSG for one that refers to something not yet defined. Logs. */
 int profile_add(struct profile *profile, const struct record_header *record);
+/* Its two halves for a stack. The first checks it and adds it to the totals, and logs. */
+int profile_count_stack(struct profile *profile, const struct stack_record *record);
+struct profile_sample *profile_add_sample(struct profile *profile,
+                                          const struct stack_record *record);
 /* Call it once, after the last record. Logs. */
 int profile_finish(struct profile *profile, bool with_inlined);
 /* Makes each line a function of its own, named "FUNCTION at FILE:LINE". */
@@ -141,6 +154,12 @@ static inline const struct profile_owner *profile_owner_of(const struct profile 
 static inline struct profile_stack profile_stack(const struct profile *profile, uint32_t stack)
 {
     return profile->stacks.items[stack];
+}
+
+static inline uint32_t profile_tally_frame(const struct profile *profile,
+                                           const struct profile_tally *tally)
+{
+    return profile_stack(profile, tally->total.stack).frames[tally->level];
 }
 
 static inline uint32_t profile_function_at(const struct profile *profile,

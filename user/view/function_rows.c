@@ -49,6 +49,15 @@ bool sort_keys_have(const struct sort_keys *sort, enum sort_key key)
     return false;
 }
 
+bool sort_keys_suit_tallies(const struct sort_keys *sort, struct tally_keys *keys)
+{
+    keys->by_module = sort_keys_have(sort, SORT_DSO);
+    keys->by_function = !sort->count || sort_keys_have(sort, SORT_SYMBOL);
+    return !sort_keys_have(sort, SORT_PID) && !sort_keys_have(sort, SORT_TID) &&
+           !sort_keys_have(sort, SORT_CPU) && !sort_keys_have(sort, SORT_SRCLINE) &&
+           !sort_keys_have(sort, SORT_SRCFILE);
+}
+
 static bool is_key(const struct builder *builder, enum sort_key key)
 {
     return builder->key_bits >> key & 1;
@@ -208,6 +217,30 @@ static void add_up(struct builder *builder, struct last_use *use, bool is_leaf)
     }
 }
 
+/* Returns the samples' weight. */
+static uint64_t add_tallies(struct builder *builder)
+{
+    const struct profile *profile = builder->rows->profile;
+    bool children = builder->query->children;
+    uint64_t weight = 0;
+
+    ARRAY_FOREACH (tally, &profile->tallies) {
+        if (!children && !tally->self_count && !tally->self_weight)
+            continue;
+
+        uint32_t number = row_of(builder, &tally->total, task_of(builder, &tally->total),
+                                 profile_tally_frame(profile, tally));
+        struct function_row *row = &builder->rows->rows.items[number];
+
+        row->self_samples += tally->self_count;
+        row->self_weight += tally->self_weight;
+        row->total_samples += children ? tally->total.count : tally->self_count;
+        row->total_weight += children ? tally->total.weight : tally->self_weight;
+        weight += tally->self_weight;
+    }
+    return weight;
+}
+
 static void count_sample(struct builder *builder, struct last_use *use, bool is_leaf)
 {
     builder->rows->sample_starts[use->row]++;
@@ -295,7 +328,7 @@ void function_rows_query(struct function_rows *rows, const struct profile *profi
     number_codes(&builder);
     number_owners(&builder);
     builder.direct_rows = alloc_zeroed(MAX_DIRECT_ROWS, sizeof(*builder.direct_rows));
-    rows->weight = walk(&builder, add_up);
+    rows->weight = profile->tallies.count ? add_tallies(&builder) : walk(&builder, add_up);
     if (query->with_samples)
         list_samples(&builder);
     free(builder.direct_rows);

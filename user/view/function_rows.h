@@ -1,7 +1,7 @@
 /* A profile as one row for each distinct value of the sort keys. */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/tally.h"
 
 enum sort_key {
     SORT_COMM,
@@ -66,6 +66,8 @@ void function_rows_query(struct function_rows *rows, const struct profile *profi
 void function_rows_free(struct function_rows *rows);
 
 bool sort_keys_have(const struct sort_keys *sort, enum sort_key key);
+/* Whether tallies can give these rows, and by which keys. */
+bool sort_keys_suit_tallies(const struct sort_keys *sort, struct tally_keys *keys);
 const char *sort_key_title(enum sort_key key);
 
 /* Appends a row's cell as the table shows it, safe for a terminal. */
