@@ -88,6 +88,10 @@ has no samples there.
 *--store* _DIR_, *--track* *cpu*|*off-cpu*|*syscalls*
 	As in *sonde-report*(1). The default store is _/var/lib/sonde_.
 
+The text table of the *cpu* track is summed while the store is read, and costs
+what a table does in *sonde-report*(1). With *--children*, *--fail-above*, another
+format or another track, the stacks of every range are kept in memory.
+
 Each side is divided by the time that its windows cover, so ranges may differ in
 length, and time when the agent was not running does not count. The header gives
 each side's real range, gaps and damaged windows. A warning says when the sides
