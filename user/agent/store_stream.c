@@ -24,9 +24,15 @@ static uint32_t number_of(struct store_stream *stream, struct store_names *names
 static bool is_new(struct store_stream *stream, enum store_entry type, struct cursor content,
                    uint32_t *number)
 {
-    size_t count = intern_count(&stream->defined[type]);
+    struct interner *defined = &stream->defined[type];
+    size_t count = intern_count(defined);
+    uint32_t next = stream->likely_next[type];
+    /* Frames come again mostly in their old order, and a search would wait for memory. */
+    bool is_next = next < count && intern_size(defined, next) == content.left &&
+                   memcmp(intern_bytes(defined, next), content.at, content.left) == 0;
 
-    *number = intern(&stream->defined[type], content.at, content.left);
+    *number = is_next ? next : intern(defined, content.at, content.left);
+    stream->likely_next[type] = *number + 1;
     return *number == count;
 }
 

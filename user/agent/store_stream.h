@@ -22,6 +22,7 @@ struct store_stream {
     struct strbuf records;
     /* By content, since each generation of a symbol file repeats much of the last. */
     struct interner defined[STORE_ENTRY_TYPES];
+    uint32_t likely_next[STORE_ENTRY_TYPES];
     uint32_t nameless_frame; /* plus 1 */
     struct interner owners, settings;
     size_t sampling_count; /* of distinct sampling records */

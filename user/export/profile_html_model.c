@@ -11,7 +11,8 @@
 #define SAMPLES_PER_BUCKET 4
 /* Enough for 20,000 threads that wait throughout. Later waits count where they began. */
 #define MOST_SPLITS (20000UL * MOST_BUCKETS)
-#define LEAST_GAP_PARTS 10 /* of the slice after it */
+#define LEAST_GAP_PARTS 10   /* of the slice after it */
+#define PREFETCH_DISTANCE 16 /* in samples */
 #define NO_PLACE UINT32_MAX
 
 struct function_sums {
@@ -349,21 +350,26 @@ static void add_value(struct page_model *model, const struct page_sample *key, u
     model->values.items[number] += value;
 }
 
-/* A wait is shared among the buckets that it lasted through. */
-static void add_sample(struct building *building, const struct profile_sample *sample)
+static struct page_sample key_of(struct building *building, size_t index)
 {
-    struct page_model *model = building->model;
+    const struct profile_sample *sample = &building->profile->samples.items[index];
     struct page_thread thread = {sample->comm, sample->pid, sample->tid};
-    uint64_t time = profile_sample_time(building->profile, sample).start;
-    uint64_t value = profile_value(building->profile, sample);
-    struct page_sample key = {
-        .stack =
-            building
-                ->path_stacks[building->sample_paths[sample - building->profile->samples.items]],
-        .thread = intern(&model->threads, &thread, sizeof(thread)),
-        .bucket = bucket_at(model, time),
+
+    return (struct page_sample){
+        .stack = building->path_stacks[building->sample_paths[index]],
+        .thread = intern(&building->model->threads, &thread, sizeof(thread)),
+        .bucket = bucket_at(building->model, profile_sample_time(building->profile, sample).start),
         .state = sample->state,
     };
+}
+
+/* A wait is shared among the buckets that it lasted through. */
+static void add_sample(struct building *building, const struct profile_sample *sample,
+                       struct page_sample key)
+{
+    struct page_model *model = building->model;
+    uint64_t time = profile_sample_time(building->profile, sample).start;
+    uint64_t value = profile_value(building->profile, sample);
 
     while (is_timed_wait(building->profile, sample) && key.bucket + 2 < model->edges.count &&
            building->splits < MOST_SPLITS) {
@@ -378,6 +384,23 @@ static void add_sample(struct building *building, const struct profile_sample *s
         building->splits++;
     }
     add_value(model, &key, value);
+}
+
+static void add_samples(struct building *building)
+{
+    const struct profile *profile = building->profile;
+
+    for (size_t first = 0; first < profile->samples.count; first += PREFETCH_DISTANCE) {
+        size_t count = LESSER(profile->samples.count - first, PREFETCH_DISTANCE);
+        struct page_sample keys[PREFETCH_DISTANCE];
+
+        for (size_t i = 0; i < count; i++) {
+            keys[i] = key_of(building, first + i);
+            intern_prefetch(&building->model->samples, &keys[i], sizeof(keys[i]));
+        }
+        for (size_t i = 0; i < count; i++)
+            add_sample(building, &profile->samples.items[first + i], keys[i]);
+    }
 }
 
 static void building_free(struct building *building)
@@ -408,8 +431,7 @@ void page_model_build(struct page_model *model, const struct profile *profile)
         building.places[i] = NO_PLACE;
     building.path_stacks = alloc_resize(NULL, building.paths.samples.count, sizeof(uint32_t));
     add_stacks(&building);
-    ARRAY_FOREACH (sample, &profile->samples)
-        add_sample(&building, sample);
+    add_samples(&building);
 }
 
 void page_model_free(struct page_model *model)

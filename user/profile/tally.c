@@ -58,6 +58,16 @@ static void learn_place(struct tallying *tallying, const struct profile_place *p
     ARRAY_PUSH(&tallying->inlined_codes, code);
 }
 
+static uint32_t task_number(struct tallying *tallying, const struct task_key *key)
+{
+    uint32_t *recent = &tallying->recent_tasks[(key->tid + 61 * key->cpu) % TALLY_RECENT_TASKS];
+
+    if (*recent >= intern_count(&tallying->tasks) ||
+        memcmp(intern_bytes(&tallying->tasks, *recent), key, sizeof(*key)) != 0)
+        *recent = intern(&tallying->tasks, key, sizeof(*key));
+    return *recent;
+}
+
 /* Adds the stack to its task's sample. */
 static struct tally_task add_to_task(struct tallying *tallying, const struct stack_record *record)
 {
@@ -72,7 +82,7 @@ static struct tally_task add_to_task(struct tallying *tallying, const struct sta
 
     memcpy(key.comm, samples->comm, COMM_SIZE);
 
-    uint32_t number = intern(&tallying->tasks, &key, sizeof(key));
+    uint32_t number = task_number(tallying, &key);
     if (number == tallying->known_tasks.count) {
         const struct profile_sample *sample = profile_add_sample(profile, record);
         uint64_t group[] = {(uintptr_t)sample->comm, sample->owner};
@@ -195,6 +205,9 @@ int tally_add_stack(struct tallying *tallying, const struct stack_record *record
     while (tallying->place_codes.count < profile->places.count)
         learn_place(tallying, &profile->places.items[tallying->place_codes.count]);
 
+    /* The half nearer the root is mostly shared with the last stack. */
+    for (size_t i = 0; i < record->samples.depth / 2; i++)
+        __builtin_prefetch(&tallying->place_codes.items[record->frames[i]]);
     move_to(tallying, add_to_task(tallying, record), record->frames, record->samples.depth);
 
     uint64_t count = record->samples.count, weight = record->samples.weight;

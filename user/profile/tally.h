@@ -6,6 +6,8 @@
 
 #include "profile/profile.h"
 
+#define TALLY_RECENT_TASKS 256
+
 /* What tells two frames apart. A stack counts once toward each thing that it holds. */
 struct tally_keys {
     bool by_module, by_function;
@@ -22,6 +24,7 @@ struct tallying {
     ARRAY(uint32_t) inlined_codes; /* a count and then that many codes, from the innermost */
     ARRAY(struct tally_sum) sums;  /* for each of the profile's tallies */
     uint32_t *direct_pairs;
+    uint32_t recent_tasks[TALLY_RECENT_TASKS]; /* spares most stacks a search */
 
     /* The last stack, from its root. A store sorts stacks, so the next mostly begins alike. */
     ARRAY(struct tally_step) steps;
