@@ -7,8 +7,8 @@
 #define NAMELESS "[damaged symbols]"
 
 struct known_context {
-    struct stack_record stack;
     uint32_t owner;
+    struct stack_record stack;
 };
 
 void store_names_restart(struct store_names *names)

@@ -57,7 +57,9 @@ static void find_paths(struct building *building)
             uint64_t key[] = {(uintptr_t)sample->comm, (uint64_t)sample->stack << 32 | sample->end};
             uint32_t other = intern(&other_keys, key, sizeof(key));
 
-            path = other == others.count ? ARRAY_PUSH(&others, 0) : &others.items[other];
+            while (others.count <= other)
+                ARRAY_PUSH(&others, 0);
+            path = &others.items[other];
         }
         if (*path) {
             paths->items[*path - 1].count += sample->count;
