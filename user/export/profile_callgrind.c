@@ -5,8 +5,6 @@
  */
 #include "export/profile_format.h"
 
-#include <inttypes.h>
-
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "export/callgrind_names.h"
@@ -14,11 +12,13 @@
 
 #define NO_CALLEE UINT32_MAX
 #define NO_MODULE "???"
+#define FIRST_SLOT_BITS 10
 
 struct node {
     const char *name, *module;
-    const char *file;                  /* or NULL */
-    const struct profile_sample *last; /* the latest that counted toward it */
+    const char *file;                     /* or NULL */
+    const struct profile_sample *last;    /* the latest that counted toward it */
+    uint32_t module_id, file_id, name_id; /* in the output, or 0 until they are spelt */
 };
 
 /* A line's own cost, or that of its calls to one function. */
@@ -35,23 +35,70 @@ struct cost {
 struct graph {
     const struct profile *profile;
     ARRAY(struct node) nodes; /* the profile's functions, "[incomplete]", then the threads' names */
-    struct interner comms, sites;
+    struct interner comms;
     ARRAY(struct cost) costs;
+    /* Finds a site's cost, counted from 1. An interner would double the memory of the costs. */
+    uint32_t *slots;
+    unsigned slot_bits;
     struct cost total;
 
     struct strbuf out;
     struct interner unique_names, modules, files, functions;
 };
 
+static int by_site(const void *left, const void *right)
+{
+    const struct site *a = left, *b = right;
+
+    return COMPARE(a->node, b->node) ?: COMPARE(a->line, b->line) ?: COMPARE(a->callee, b->callee);
+}
+
+/* The seed moves with the address space, so that no file can be made to collide. */
+static size_t first_slot(const struct graph *graph, struct site site)
+{
+    const uint64_t odd = 0x9e3779b97f4a7c15;
+    uint64_t hash = (((uint64_t)site.node << 32 | site.callee) ^ (uintptr_t)graph) * odd;
+
+    return (hash ^ hash >> 32 ^ site.line) * odd >> (64 - graph->slot_bits);
+}
+
+static size_t next_slot(const struct graph *graph, size_t at)
+{
+    return (at + 1) & (((size_t)1 << graph->slot_bits) - 1);
+}
+
+static void grow_slots(struct graph *graph)
+{
+    graph->slot_bits = GREATER(graph->slot_bits + 1, FIRST_SLOT_BITS);
+    free(graph->slots);
+    graph->slots = alloc_zeroed((size_t)1 << graph->slot_bits, sizeof(*graph->slots));
+    for (size_t i = 0; i < graph->costs.count; i++) {
+        size_t at = first_slot(graph, graph->costs.items[i].site);
+
+        while (graph->slots[at])
+            at = next_slot(graph, at);
+        graph->slots[at] = i + 1;
+    }
+}
+
+static struct cost *cost_at(struct graph *graph, struct site site)
+{
+    if (!graph->slots || graph->costs.count >> (graph->slot_bits - 1))
+        grow_slots(graph);
+
+    size_t at = first_slot(graph, site);
+    for (; graph->slots[at]; at = next_slot(graph, at))
+        if (by_site(&graph->costs.items[graph->slots[at] - 1].site, &site) == 0)
+            return &graph->costs.items[graph->slots[at] - 1];
+    graph->slots[at] = graph->costs.count + 1;
+    return ARRAY_PUSH(&graph->costs, {site});
+}
+
 static void add_cost(struct graph *graph, struct site site, const struct profile_sample *sample,
                      bool counts)
 {
-    uint32_t id = intern(&graph->sites, &site, sizeof(site));
+    struct cost *cost = cost_at(graph, site);
 
-    if (id == graph->costs.count)
-        ARRAY_PUSH(&graph->costs, {site});
-
-    struct cost *cost = &graph->costs.items[id];
     cost->calls += sample->count;
     cost->count += counts ? sample->count : 0;
     cost->weight += counts ? sample->weight : 0;
@@ -129,11 +176,32 @@ static void name_node(struct graph *graph, uint32_t id)
     node->name = (const char *)intern_bytes(&graph->unique_names, unique) + name_start;
 }
 
-static int by_site(const void *left, const void *right)
+/* Swaps each cost into its node's part of the array, which is then small enough to sort in cache.
+ */
+static void sort_costs(struct graph *graph)
 {
-    const struct site *a = left, *b = right;
+    AUTO_FREE size_t *ends = alloc_zeroed(graph->nodes.count, sizeof(*ends));
+    AUTO_FREE size_t *filled = alloc_zeroed(graph->nodes.count, sizeof(*filled));
+    struct cost *costs = graph->costs.items;
 
-    return COMPARE(a->node, b->node) ?: COMPARE(a->line, b->line) ?: COMPARE(a->callee, b->callee);
+    ARRAY_FOREACH (cost, &graph->costs)
+        ends[cost->site.node]++;
+    for (size_t node = 1; node < graph->nodes.count; node++) {
+        filled[node] = ends[node - 1];
+        ends[node] += ends[node - 1];
+    }
+    for (size_t node = 0, first = 0; node < graph->nodes.count; first = ends[node++]) {
+        while (filled[node] < ends[node]) {
+            struct cost *from = &costs[filled[node]], moved = *from;
+            struct cost *to = &costs[filled[moved.site.node]++];
+
+            __builtin_prefetch(to + 1);
+            *from = *to;
+            *to = moved;
+        }
+        if (ends[node] > first)
+            qsort(costs + first, ends[node] - first, sizeof(*costs), by_site);
+    }
 }
 
 static bool counts_samples(const struct graph *graph)
@@ -144,9 +212,11 @@ static bool counts_samples(const struct graph *graph)
 /* The profile's own unit comes first, since readers sort by that. */
 static void print_values(struct graph *graph, const struct cost *cost)
 {
-    strbuf_printf(&graph->out, " %" PRIu64 " %" PRIu64 "\n",
-                  counts_samples(graph) ? cost->count : cost->weight,
-                  counts_samples(graph) ? cost->weight : cost->count);
+    strbuf_add_char(&graph->out, ' ');
+    strbuf_add_unsigned(&graph->out, counts_samples(graph) ? cost->count : cost->weight);
+    strbuf_add_char(&graph->out, ' ');
+    strbuf_add_unsigned(&graph->out, counts_samples(graph) ? cost->weight : cost->count);
+    strbuf_add_char(&graph->out, '\n');
 }
 
 static void print_header(struct graph *graph)
@@ -170,26 +240,42 @@ static void print_header(struct graph *graph)
     print_values(graph, &graph->total);
 }
 
+static ALWAYS_INLINE void print_name(struct strbuf *out, struct interner *known, const char *key,
+                                     const char *name, uint32_t *id)
+{
+    if (!*id) {
+        callgrind_add_name(out, known, key, name);
+        *id = intern(known, name, strlen(name)) + 1;
+        return;
+    }
+    strbuf_add_string(out, key);
+    strbuf_add_string(out, "=(");
+    strbuf_add_unsigned(out, *id);
+    strbuf_add_string(out, ")\n");
+}
+
 static void print_cost(struct graph *graph, const struct cost *cost)
 {
-    const struct node *node = &graph->nodes.items[cost->site.node];
+    struct node *node = &graph->nodes.items[cost->site.node];
     struct strbuf *out = &graph->out;
 
     if (cost == graph->costs.items || cost[-1].site.node != cost->site.node) {
         strbuf_add_char(out, '\n');
-        callgrind_add_name(out, &graph->modules, "ob", node->module);
-        callgrind_add_name(out, &graph->files, "fl", file_of(node));
-        callgrind_add_name(out, &graph->functions, "fn", node->name);
+        print_name(out, &graph->modules, "ob", node->module, &node->module_id);
+        print_name(out, &graph->files, "fl", file_of(node), &node->file_id);
+        print_name(out, &graph->functions, "fn", node->name, &node->name_id);
     }
     if (cost->site.callee != NO_CALLEE) {
-        const struct node *callee = &graph->nodes.items[cost->site.callee];
+        struct node *callee = &graph->nodes.items[cost->site.callee];
 
-        callgrind_add_name(out, &graph->modules, "cob", callee->module);
+        print_name(out, &graph->modules, "cob", callee->module, &callee->module_id);
         if (callee->file != node->file)
-            callgrind_add_name(out, &graph->files, "cfi", file_of(callee));
-        callgrind_add_name(out, &graph->functions, "cfn", callee->name);
+            print_name(out, &graph->files, "cfi", file_of(callee), &callee->file_id);
+        print_name(out, &graph->functions, "cfn", callee->name, &callee->name_id);
         /* After calls=0 the cost would be read as the caller's own. */
-        strbuf_printf(out, "calls=%" PRIu64 " 0\n", GREATER(cost->calls, 1));
+        strbuf_add_string(out, "calls=");
+        strbuf_add_unsigned(out, GREATER(cost->calls, 1));
+        strbuf_add_string(out, " 0\n");
     }
     strbuf_add_unsigned(out, cost->site.line);
     print_values(graph, cost);
@@ -201,7 +287,6 @@ static void graph_free(struct graph *graph)
     ARRAY_FREE(&graph->costs);
     strbuf_free(&graph->out);
     intern_free(&graph->comms);
-    intern_free(&graph->sites);
     intern_free(&graph->unique_names);
     intern_free(&graph->modules);
     intern_free(&graph->files);
@@ -222,7 +307,8 @@ int profile_write_callgrind(const struct profile *profile, const struct profile_
     for (size_t i = 0; i < graph.nodes.count; i++)
         if (graph.nodes.items[i].last)
             name_node(&graph, i);
-    ARRAY_SORT(&graph.costs, by_site);
+    free(TAKE(graph.slots));
+    sort_costs(&graph);
 
     print_header(&graph);
     for (size_t i = 0; !error && i < graph.costs.count; i++) {

@@ -15,6 +15,7 @@
 #include "record/loss.h"
 
 #define MAX_LABELS 10
+#define RECENT_LABELS 61
 #define PACK_SIZE (256 << 10)
 
 /* What tells samples apart. It has no padding. */
@@ -32,6 +33,11 @@ struct location {
     uint32_t id, depth;
 };
 
+struct recent_label {
+    const char *text;
+    uint32_t index;
+};
+
 struct encoder {
     const struct profile *profile;
     unsigned labels;
@@ -44,6 +50,7 @@ struct encoder {
     struct location *locations; /* for the first frame of each */
     uint32_t location_count;
     ARRAY(uint64_t) ids;
+    struct recent_label recent_labels[RECENT_LABELS];
 };
 
 static void add_part(struct encoder *encoder, const Pprof__Profile *part)
@@ -74,6 +81,16 @@ static uint32_t string_of(struct encoder *encoder, const char *raw)
     if (index == known)
         ADD_ELEMENT(encoder, strings, ((ProtobufCBinaryData){text->length, (uint8_t *)text->data}));
     return index;
+}
+
+/* For the few texts that every sample repeats. They last, so they are known by their addresses. */
+static uint32_t label_string(struct encoder *encoder, const char *text)
+{
+    struct recent_label *recent = &encoder->recent_labels[(uintptr_t)text % RECENT_LABELS];
+
+    if (recent->text != text)
+        *recent = (struct recent_label){text, string_of(encoder, text)};
+    return recent->index;
 }
 
 /* Gives the key an id from 1, and says whether it is new. */
@@ -161,10 +178,10 @@ static Pprof__Label label_of(struct encoder *encoder, const char *key, uint32_t 
 {
     Pprof__Label label = PPROF__LABEL__INIT;
 
-    label.key_string = string_of(encoder, key);
+    label.key_string = label_string(encoder, key);
     label.text_string = text;
     label.number = value;
-    label.unit_string = text ? 0 : string_of(encoder, "id");
+    label.unit_string = text ? 0 : label_string(encoder, "id");
     return label;
 }
 
@@ -178,7 +195,7 @@ static size_t make_owner_labels(struct encoder *encoder, uint32_t number, Pprof_
 
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         if (*names[i])
-            labels[count++] = label_of(encoder, keys[i], string_of(encoder, names[i]), 0);
+            labels[count++] = label_of(encoder, keys[i], label_string(encoder, names[i]), 0);
     return count;
 }
 
@@ -233,7 +250,7 @@ static void add_to_sum(struct encoder *encoder, const struct profile_sample *sam
     bool is_cut = profile_stack(encoder->profile, sample->stack).depth > encoder->max_depth;
     struct sample_key key = {
         .stack = sample->stack,
-        .comm = labels & PPROF_LABEL_COMM ? string_of(encoder, sample->comm) : 0,
+        .comm = labels & PPROF_LABEL_COMM ? label_string(encoder, sample->comm) : 0,
         .pid = labels & PPROF_LABEL_IDS ? sample->pid : 0,
         .tid = labels & PPROF_LABEL_IDS ? sample->tid : 0,
         .cpu = labels & PPROF_LABEL_CPU ? sample->cpu : 0,
