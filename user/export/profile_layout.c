@@ -3,12 +3,17 @@
 #include "profile/filter.h"
 
 void profile_layout_rows(const struct profile_layout *layout, const struct profile *profile,
-                         struct function_rows *rows)
+                         bool lists_chains, struct function_rows *rows)
 {
+    bool has_trees = layout->tree.style != TREE_NONE && profile->totals.has_stacks;
+    /* A list names its chains by their paths, and runs lead only from the entry. */
+    bool by_runs = !lists_chains && layout->tree.callers_first &&
+                   (layout->tree.style == TREE_GRAPH || layout->tree.style == TREE_FRACTAL);
     struct row_query query = {
         .sort = layout->sort,
         .children = layout->children && profile->totals.has_stacks,
-        .with_samples = layout->tree.style != TREE_NONE && profile->totals.has_stacks,
+        .with_samples = has_trees && !by_runs,
+        .with_tasks = has_trees && by_runs,
     };
 
     function_rows_query(rows, profile, &query);
@@ -22,11 +27,25 @@ void profile_layout_rows(const struct profile_layout *layout, const struct profi
 bool tree_layout_open(const struct tree_layout *layout, const struct function_rows *rows,
                       const struct function_row *row, struct call_tree *tree)
 {
-    if (!rows->samples ||
-        (layout->style != TREE_FRACTAL &&
-         (double)row->total_weight < tree_least_weight(layout, profile_base_weight(rows->profile))))
+    double least = layout->style == TREE_FRACTAL
+                       ? 0
+                       : tree_least_weight(layout, profile_base_weight(rows->profile));
+
+    if ((!rows->samples && !rows->sample_tasks) || (double)row->total_weight < least)
         return false;
-    call_tree_open(tree, rows, row,
-                   layout->callers_first ? CALL_TREE_FROM_ENTRY : CALL_TREE_CALLERS);
+    tree->least_weight = least;
+    if (rows->samples) {
+        call_tree_open(tree, rows, row,
+                       layout->callers_first ? CALL_TREE_FROM_ENTRY : CALL_TREE_CALLERS);
+        return true;
+    }
+    if (!tree->node_runs) {
+        size_t count = rows->rows.count;
+
+        while ((double)rows->rows.items[count - 1].total_weight < least)
+            count--;
+        call_tree_index(tree, rows, count);
+    }
+    call_tree_open_indexed(tree, rows, row);
     return true;
 }

@@ -94,6 +94,33 @@ void call_tree_open(struct call_tree *tree, const struct function_rows *rows,
     ARRAY_PUSH(&tree->nodes, {row->total_weight, row->total_samples, .path_count = count});
 }
 
+void call_tree_index(struct call_tree *tree, const struct function_rows *rows, size_t row_count)
+{
+    size_t count = rows->profile->samples.count;
+
+    tree->profile = rows->profile;
+    make_room(tree, 0);
+    stack_runs_build(&tree->runs, rows, row_count);
+    tree->node_runs = alloc_resize(NULL, count, sizeof(*tree->node_runs));
+    tree->spare_runs = alloc_resize(NULL, count, sizeof(*tree->spare_runs));
+}
+
+void call_tree_open_indexed(struct call_tree *tree, const struct function_rows *rows,
+                            const struct function_row *row)
+{
+    struct call_node root = {row->total_weight, row->total_samples};
+
+    for (uint32_t link = tree->runs.heads[row - rows->rows.items]; link;) {
+        struct stack_run run = tree->runs.runs.items[link - 1];
+
+        tree->node_runs[root.run_count++] = run;
+        root.path_count += run.end - run.first;
+        link = run.link;
+    }
+    tree->nodes.count = 0;
+    ARRAY_PUSH(&tree->nodes, root);
+}
+
 /* One pass over the paths then serves a whole chain of only children. */
 static uint32_t count_shared(const struct call_tree *tree, const struct call_node *node)
 {
@@ -130,6 +157,18 @@ static uint32_t *child_slot(struct call_tree *tree, uint32_t function)
     return &tree->child_of[LESSER(function, tree->function_count)];
 }
 
+static struct call_node *child_for(struct call_tree *tree, const struct call_node *node,
+                                   uint32_t function)
+{
+    uint32_t *slot = child_slot(tree, function);
+
+    if (!*slot) {
+        *slot = tree->nodes.count;
+        ARRAY_PUSH(&tree->nodes, {.function = function, .level = node->level + 1});
+    }
+    return &tree->nodes.items[*slot];
+}
+
 /* Makes the children, and leaves the paths that go on in `spare_paths`. Returns their number. */
 static size_t count_children(struct call_tree *tree, struct call_node *node)
 {
@@ -151,17 +190,11 @@ static size_t count_children(struct call_tree *tree, struct call_node *node)
             continue;
         }
 
-        uint32_t *slot = child_slot(tree, function);
-        if (!*slot) {
-            *slot = tree->nodes.count;
-            ARRAY_PUSH(&tree->nodes, {.function = function, .level = node->level + 1});
-        }
-
-        struct call_node *child = &tree->nodes.items[*slot];
+        struct call_node *child = child_for(tree, node, function);
         child->weight += sample->weight;
         child->samples += sample->count;
         child->path_count++;
-        path.child = *slot;
+        path.child = child - tree->nodes.items;
         tree->spare_paths[going_on++] = path;
     }
     return going_on;
@@ -182,6 +215,22 @@ static int heaviest_first(const void *left, const void *right, void *tree)
     return order ?: COMPARE(a->function, b->function);
 }
 
+static void sort_children(struct call_tree *tree, struct call_node *children, size_t count)
+{
+    size_t heavy = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        struct call_node child = children[i];
+
+        *child_slot(tree, child.function) = 0;
+        if ((double)child.weight >= tree->least_weight) {
+            children[i] = children[heavy];
+            children[heavy++] = child;
+        }
+    }
+    qsort_r(children, heavy, sizeof(*children), heaviest_first, tree);
+}
+
 /* A counting sort of the node's paths by their next function. */
 static void add_children(struct call_tree *tree, struct call_node *node)
 {
@@ -197,9 +246,54 @@ static void add_children(struct call_tree *tree, struct call_node *node)
 
         tree->paths[--tree->nodes.items[path.child].first_path] = path;
     }
-    for (size_t i = 0; i < count; i++)
-        *child_slot(tree, children[i].function) = 0;
-    qsort_r(children, count, sizeof(*children), heaviest_first, tree);
+    sort_children(tree, children, count);
+}
+
+/* As count_children() does for paths. */
+static size_t split_runs(struct call_tree *tree, struct call_node *node)
+{
+    const struct run_entry *entries = tree->runs.entries;
+    size_t going_on = 0;
+
+    for (size_t i = 0; i < node->run_count; i++) {
+        for (struct stack_run rest = tree->node_runs[node->first_path + i], run;
+             rest.first < rest.end;) {
+            uint32_t function = stack_runs_split(&tree->runs, &rest, node->level, &run);
+            uint64_t weight = entries[run.end].weight_before - entries[run.first].weight_before;
+            uint64_t samples = entries[run.end].samples_before - entries[run.first].samples_before;
+
+            if (function == RUN_ENDED) {
+                node->own_weight += weight;
+                node->own_samples += samples;
+                continue;
+            }
+
+            struct call_node *child = child_for(tree, node, function);
+            child->weight += weight;
+            child->samples += samples;
+            child->path_count += run.end - run.first;
+            run.link = child - tree->nodes.items;
+            tree->spare_runs[going_on++] = run;
+        }
+    }
+    return going_on;
+}
+
+static void add_children_of_runs(struct call_tree *tree, struct call_node *node)
+{
+    size_t going_on = split_runs(tree, node);
+    struct call_node *children = tree->nodes.items + node->first_child;
+    size_t count = tree->nodes.count - node->first_child;
+    uint32_t first = node->first_path;
+
+    for (size_t i = 0; i < count; first += children[i++].path_count)
+        children[i].first_path = first;
+    for (size_t i = 0; i < going_on; i++) {
+        struct call_node *child = &tree->nodes.items[tree->spare_runs[i].link];
+
+        tree->node_runs[child->first_path + child->run_count++] = tree->spare_runs[i];
+    }
+    sort_children(tree, children, count);
 }
 
 const struct call_node *call_tree_expand(struct call_tree *tree, uint32_t number)
@@ -210,8 +304,11 @@ const struct call_node *call_tree_expand(struct call_tree *tree, uint32_t number
         node.is_expanded = true;
         node.own_weight = node.own_samples = 0;
         node.first_child = tree->nodes.count;
-        node.shared = node.shared ?: count_shared(tree, &node);
-        if (node.shared)
+        if (!tree->node_runs && !node.shared)
+            node.shared = count_shared(tree, &node);
+        if (tree->node_runs)
+            add_children_of_runs(tree, &node);
+        else if (node.shared)
             add_only_child(tree, &node);
         else
             add_children(tree, &node);
@@ -254,5 +351,8 @@ void call_tree_free(struct call_tree *tree)
     free(tree->paths);
     free(tree->spare_paths);
     free(tree->child_of);
+    stack_runs_free(&tree->runs);
+    free(tree->node_runs);
+    free(tree->spare_runs);
     *tree = (struct call_tree){};
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "view/function_rows.h"
+#include "view/stack_runs.h"
 
 enum call_direction {
     CALL_TREE_CALLERS, /* from the row's innermost frame outward: perf's "callee" order */
@@ -16,7 +16,7 @@ enum call_direction {
 /* The root is no frame. In the first two directions its children are the row's own function. */
 #define CALL_TREE_ROOT 0
 /* In the place of a function: the frames that an incomplete stack lacks. */
-#define CALL_TREE_INCOMPLETE UINT32_MAX
+#define CALL_TREE_INCOMPLETE RUN_INCOMPLETE
 #define CALL_TREE_INCOMPLETE_NAME "[incomplete]"
 
 struct call_node {
@@ -28,7 +28,8 @@ struct call_node {
     bool is_expanded;
 
     uint32_t first_path, path_count;
-    uint32_t shared; /* how many more frames all its paths are known to have in common */
+    uint32_t run_count; /* of a tree of runs, which has room for one for each path */
+    uint32_t shared;    /* how many more frames all its paths are known to have in common */
 };
 
 /* All zeroes is an empty one. It can be opened again and again, which reuses its memory. */
@@ -41,11 +42,22 @@ struct call_tree {
     size_t path_capacity;
     uint32_t *child_of; /* for each function, while a node is expanded; 0 otherwise */
     size_t function_count;
+
+    struct stack_runs runs;
+    struct stack_run *node_runs, *spare_runs; /* in the place of the paths, or NULL */
+    double least_weight;                      /* lighter children come last, in no order */
 };
 
 /* `rows` was built `with_samples`. Only their profile must outlive the tree. */
 void call_tree_open(struct call_tree *tree, const struct function_rows *rows,
                     const struct function_row *row, enum call_direction direction);
+/*
+ * For a tree that will show each of the first `row_count` rows in turn, CALL_TREE_FROM_ENTRY.
+ * `rows` was built `with_tasks`. Such a tree has no paths, and expands no node twice.
+ */
+void call_tree_index(struct call_tree *tree, const struct function_rows *rows, size_t row_count);
+void call_tree_open_indexed(struct call_tree *tree, const struct function_rows *rows,
+                            const struct function_row *row);
 /* Returns the node with its children known. The pointer holds until the next expansion. */
 const struct call_node *call_tree_expand(struct call_tree *tree, uint32_t number);
 /* For a depth-first walk that is leaving a node: frees all nodes made since it was expanded. */

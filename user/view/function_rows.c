@@ -154,7 +154,7 @@ static uint32_t row_of(struct builder *builder, const struct profile_sample *sam
     if (row == rows->rows.count)
         ARRAY_PUSH(&rows->rows, {sample->comm, profile_owner_of(rows->profile, sample),
                                  &rows->profile->functions.items[frame->function], frame,
-                                 sample->pid, sample->tid, sample->cpu, code, row});
+                                 sample->pid, sample->tid, sample->cpu, task, code, row});
     /* A process goes by the name of its first thread. */
     if (sample->pid == sample->tid)
         rows->rows.items[row].comm = sample->comm;
@@ -163,7 +163,7 @@ static uint32_t row_of(struct builder *builder, const struct profile_sample *sam
 
 static void flush_sums(struct builder *builder, struct last_use *use)
 {
-    if (!use->sample)
+    if (!use->weight && !use->samples)
         return;
     builder->rows->rows.items[use->row].total_weight += TAKE_LEAVING(use->weight, 0);
     builder->rows->rows.items[use->row].total_samples += TAKE_LEAVING(use->samples, 0);
@@ -186,6 +186,8 @@ static ALWAYS_INLINE uint64_t walk(struct builder *builder, row_visitor *visit)
         uint32_t task = task_of(builder, sample);
 
         weight += sample->weight;
+        if (query->with_tasks)
+            builder->rows->sample_tasks[sample - profile->samples.items] = task;
         for (size_t i = 0, depth = query->children ? stack.depth : 1; i < depth; i++) {
             uint32_t code = frame_codes[stack.frames[i]];
 
@@ -328,6 +330,8 @@ void function_rows_query(struct function_rows *rows, const struct profile *profi
     number_codes(&builder);
     number_owners(&builder);
     builder.direct_rows = alloc_zeroed(MAX_DIRECT_ROWS, sizeof(*builder.direct_rows));
+    if (query->with_tasks)
+        rows->sample_tasks = alloc_zeroed(profile->samples.count, sizeof(*rows->sample_tasks));
     rows->weight = profile->tallies.count ? add_tallies(&builder) : walk(&builder, add_up);
     if (query->with_samples)
         list_samples(&builder);
@@ -344,6 +348,7 @@ void function_rows_free(struct function_rows *rows)
 {
     ARRAY_FREE(&rows->rows);
     free(rows->frame_codes);
+    free(rows->sample_tasks);
     free(rows->sample_starts);
     free(rows->samples);
     *rows = (struct function_rows){};

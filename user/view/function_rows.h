@@ -32,6 +32,7 @@ struct function_row {
     const struct profile_function *function;
     const struct profile_frame *frame;
     uint32_t pid, tid, cpu;
+    uint32_t task;   /* as in `sample_tasks` */
     uint32_t code;   /* as in `frame_codes` */
     uint32_t number; /* the order in which it was first seen */
     uint64_t self_samples, total_samples;
@@ -46,6 +47,7 @@ struct row_query {
     bool (*keeps)(const struct profile_sample *sample, void *context);
     void *context;
     bool with_samples; /* list each row's samples, which call trees need */
+    bool with_tasks;   /* fill `sample_tasks` */
 };
 
 struct function_rows {
@@ -55,8 +57,9 @@ struct function_rows {
     bool children;
     uint64_t weight; /* of the samples that the query kept */
 
-    uint32_t *frame_codes; /* for each frame: equal where the keys do not tell frames apart */
-    size_t *sample_starts; /* by a row's `number`, and one more: its run in `samples` */
+    uint32_t *frame_codes;  /* for each frame: equal where the keys do not tell frames apart */
+    uint32_t *sample_tasks; /* likewise for each sample */
+    size_t *sample_starts;  /* by a row's `number`, and one more: its run in `samples` */
     uint32_t *samples;
 };
 

@@ -40,6 +40,7 @@ static void break_tie(struct sorting *sorting, struct tie tie)
     const struct stack_order *order = sorting->order;
     struct ordered_sample *samples = order->samples + tie.first;
     size_t next_depth = tie.depth + KEY_BITS / sorting->rank_bits;
+    bool is_sorted = true;
 
     for (size_t i = 0; i < tie.count; i++) {
         struct ranked_path path = stack_order_path(order, tie.first + i);
@@ -49,8 +50,10 @@ static void break_tie(struct sorting *sorting, struct tie tie)
         for (size_t depth = tie.depth; depth < next_depth; depth++)
             key = key << sorting->rank_bits | stack_order_rank_at(order, &path, depth);
         samples[i].key = key;
+        is_sorted = is_sorted && (!i || samples[i - 1].key <= key);
     }
-    qsort(samples, tie.count, sizeof(*samples), by_key);
+    if (!is_sorted)
+        qsort(samples, tie.count, sizeof(*samples), by_key);
     for (size_t first = 0, end; first < tie.count; first = end) {
         bool goes_on = samples[first].key & ((1ULL << sorting->rank_bits) - 1);
 
