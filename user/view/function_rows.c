@@ -25,8 +25,10 @@ struct code_key {
 struct last_use {
     const struct profile_sample *sample;
     uint32_t task, row;
-    uint64_t weight,
-        samples; /* not yet added to the row, which is too large to stay in the cache */
+};
+
+struct row_total {
+    uint64_t weight, samples;
 };
 
 struct builder {
@@ -34,6 +36,7 @@ struct builder {
     const struct row_query *query;
     unsigned key_bits;
     struct interner tasks, keys;
+    ARRAY(struct row_total) totals; /* apart from the rows, which do not fit in the cache */
     size_t code_count;
     uint32_t *owner_codes; /* for each owner: equal where the keys do not tell owners apart */
     uint32_t *direct_rows; /* by task and code, plus 1: spares the first tasks a search */
@@ -131,7 +134,7 @@ static uint32_t task_of(struct builder *builder, const struct profile_sample *sa
     return intern(&builder->tasks, &key, sizeof(key));
 }
 
-static uint32_t row_number(struct builder *builder, uint32_t task, uint32_t code)
+static ALWAYS_INLINE uint32_t row_number(struct builder *builder, uint32_t task, uint32_t code)
 {
     uint32_t key[] = {task, code};
     size_t at = task * builder->code_count + code;
@@ -143,8 +146,8 @@ static uint32_t row_number(struct builder *builder, uint32_t task, uint32_t code
     return builder->direct_rows[at] - 1;
 }
 
-static uint32_t row_of(struct builder *builder, const struct profile_sample *sample, uint32_t task,
-                       uint32_t frame_number)
+static ALWAYS_INLINE uint32_t row_of(struct builder *builder, const struct profile_sample *sample,
+                                     uint32_t task, uint32_t frame_number)
 {
     struct function_rows *rows = builder->rows;
     const struct profile_frame *frame = &rows->profile->frames.items[frame_number];
@@ -159,14 +162,6 @@ static uint32_t row_of(struct builder *builder, const struct profile_sample *sam
     if (sample->pid == sample->tid)
         rows->rows.items[row].comm = sample->comm;
     return row;
-}
-
-static void flush_sums(struct builder *builder, struct last_use *use)
-{
-    if (!use->weight && !use->samples)
-        return;
-    builder->rows->rows.items[use->row].total_weight += TAKE_LEAVING(use->weight, 0);
-    builder->rows->rows.items[use->row].total_samples += TAKE_LEAVING(use->samples, 0);
 }
 
 /* Visits each row once for each sample that counts toward it. Returns the samples' weight. */
@@ -196,7 +191,6 @@ static ALWAYS_INLINE uint64_t walk(struct builder *builder, row_visitor *visit)
 
             struct last_use *last = &last_uses[code];
             if (UNLIKELY(!last->sample || last->task != task)) {
-                flush_sums(builder, last);
                 last->row = row_of(builder, sample, task, stack.frames[i]);
                 last->task = task;
             }
@@ -204,15 +198,15 @@ static ALWAYS_INLINE uint64_t walk(struct builder *builder, row_visitor *visit)
             visit(builder, last, i == 0);
         }
     }
-    for (size_t code = 0; code < builder->code_count; code++)
-        flush_sums(builder, &last_uses[code]);
     return weight;
 }
 
-static void add_up(struct builder *builder, struct last_use *use, bool is_leaf)
+static ALWAYS_INLINE void add_up(struct builder *builder, struct last_use *use, bool is_leaf)
 {
-    use->weight += use->sample->weight;
-    use->samples += use->sample->count;
+    if (UNLIKELY(use->row == builder->totals.count))
+        ARRAY_PUSH(&builder->totals, {});
+    builder->totals.items[use->row].weight += use->sample->weight;
+    builder->totals.items[use->row].samples += use->sample->count;
     if (is_leaf) {
         builder->rows->rows.items[use->row].self_samples += use->sample->count;
         builder->rows->rows.items[use->row].self_weight += use->sample->weight;
@@ -333,6 +327,11 @@ void function_rows_query(struct function_rows *rows, const struct profile *profi
     if (query->with_tasks)
         rows->sample_tasks = alloc_zeroed(profile->samples.count, sizeof(*rows->sample_tasks));
     rows->weight = profile->tallies.count ? add_tallies(&builder) : walk(&builder, add_up);
+    for (size_t i = 0; i < builder.totals.count; i++) {
+        rows->rows.items[i].total_weight = builder.totals.items[i].weight;
+        rows->rows.items[i].total_samples = builder.totals.items[i].samples;
+    }
+    ARRAY_FREE(&builder.totals);
     if (query->with_samples)
         list_samples(&builder);
     free(builder.direct_rows);
