@@ -7,6 +7,8 @@
 #include "base/cleanup.h"
 
 #define KEY_BITS 128
+#define FEW_SAMPLES 12
+#define MOST_PARTITIONS 48 /* one inside the other, which only a hostile order reaches */
 
 /* Samples whose first `depth` ranks are the same. */
 struct tie {
@@ -17,6 +19,7 @@ struct sorting {
     struct stack_order *order;
     unsigned rank_bits;
     ARRAY(struct tie) ties;
+    struct ordered_sample *spare;
 };
 
 void stack_order_init(struct stack_order *order, const struct profile *profile)
@@ -32,7 +35,56 @@ static int by_key(const void *left, const void *right)
 {
     const struct ordered_sample *a = left, *b = right;
 
-    return COMPARE(a->key, b->key);
+    return COMPARE(a->key, b->key) ?: COMPARE(a->sample, b->sample);
+}
+
+static void sort_few(struct ordered_sample *samples, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        struct ordered_sample moved = samples[i];
+        size_t at = i;
+
+        for (; at && samples[at - 1].key > moved.key; at--)
+            samples[at] = samples[at - 1];
+        samples[at] = moved;
+    }
+}
+
+/* Most keys are equal, and one partition settles all that equal its pivot. It is stable. */
+static void sort_by_key(struct ordered_sample *samples, size_t count, struct ordered_sample *spare)
+{
+    struct part {
+        size_t first, count, depth;
+    } parts[MOST_PARTITIONS + 1] = {{0, count}};
+
+    for (size_t pending = 1; pending;) {
+        struct part part = parts[--pending];
+        struct ordered_sample *items = samples + part.first;
+        size_t less = 0, equal = 0, greater = 0;
+
+        if (part.count <= FEW_SAMPLES) {
+            sort_few(items, part.count);
+            continue;
+        }
+        if (part.depth == MOST_PARTITIONS) {
+            qsort(items, part.count, sizeof(*items), by_key);
+            continue;
+        }
+
+        unsigned __int128 pivot = items[part.count / 2].key;
+        for (size_t i = 0; i < part.count; i++) {
+            if (items[i].key == pivot)
+                items[equal++] = items[i];
+            else
+                spare[items[i].key < pivot ? less++ : part.count - ++greater] = items[i];
+        }
+        memmove(items + less, items, equal * sizeof(*items));
+        memcpy(items, spare, less * sizeof(*items));
+        for (size_t i = 0; i < greater; i++)
+            items[less + equal + i] = spare[part.count - 1 - i];
+        parts[pending++] = (struct part){part.first + less + equal, greater, part.depth + 1};
+        parts[pending++] = (struct part){part.first, less, part.depth + 1};
+    }
 }
 
 static void break_tie(struct sorting *sorting, struct tie tie)
@@ -53,7 +105,7 @@ static void break_tie(struct sorting *sorting, struct tie tie)
         is_sorted = is_sorted && (!i || samples[i - 1].key <= key);
     }
     if (!is_sorted)
-        qsort(samples, tie.count, sizeof(*samples), by_key);
+        sort_by_key(samples, tie.count, sorting->spare);
     for (size_t first = 0, end; first < tie.count; first = end) {
         bool goes_on = samples[first].key & ((1ULL << sorting->rank_bits) - 1);
 
@@ -69,6 +121,7 @@ void stack_order_sort(struct stack_order *order, uint32_t highest_rank)
 {
     struct sorting sorting = {order, 32 - __builtin_clz(highest_rank | 1)};
 
+    sorting.spare = alloc_resize(NULL, order->profile->samples.count, sizeof(*sorting.spare));
     ARRAY_PUSH(&sorting.ties, {0, order->profile->samples.count});
     while (sorting.ties.count) {
         __auto_type pass = TAKE_LEAVING(sorting.ties, (__typeof__(sorting.ties)){});
@@ -77,6 +130,7 @@ void stack_order_sort(struct stack_order *order, uint32_t highest_rank)
             break_tie(&sorting, *tie);
         ARRAY_FREE(&pass);
     }
+    free(sorting.spare);
 }
 
 void stack_order_free(struct stack_order *order)
