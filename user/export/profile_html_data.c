@@ -222,21 +222,30 @@ static void add_stacks(struct strbuf *out, const struct page_model *model)
     json_unsigned(out, "frameCount", model->frame_count);
 }
 
+static void add_sample(struct strbuf *out, const struct page_sample *sample, uint64_t value)
+{
+    add_packed(out, sample->stack);
+    add_packed(out, sample->thread);
+    add_packed(out, sample->bucket);
+    add_packed(out, sample->state);
+    add_packed(out, value);
+}
+
 static void add_samples(struct strbuf *out, const struct page_model *model)
 {
+    size_t shared = 0;
+
     json_key(out, "samples");
     strbuf_add_char(out, '"');
-    for (size_t i = 0; i < model->values.count; i++) {
-        const struct page_sample *sample = intern_bytes(&model->samples, i);
-
-        add_packed(out, sample->stack);
-        add_packed(out, sample->thread);
-        add_packed(out, sample->bucket);
-        add_packed(out, sample->state);
-        add_packed(out, model->values.items[i]);
+    ARRAY_FOREACH (lone, &model->lone_samples) {
+        for (; shared < lone->shared_before; shared++)
+            add_sample(out, intern_bytes(&model->samples, shared), model->values.items[shared]);
+        add_sample(out, &lone->key, lone->value);
     }
+    for (; shared < model->values.count; shared++)
+        add_sample(out, intern_bytes(&model->samples, shared), model->values.items[shared]);
     strbuf_add_char(out, '"');
-    json_unsigned(out, "sampleCount", model->values.count);
+    json_unsigned(out, "sampleCount", model->values.count + model->lone_samples.count);
 }
 
 static void add_threads(struct strbuf *out, const struct page_model *model)
@@ -287,6 +296,7 @@ void page_add_data(struct strbuf *out, const struct profile *profile,
     add_functions(out, &model);
     add_source(out, &model, layout);
     add_stacks(out, &model);
+    ARRAY_FREE(&model.stacks); /* the page is about to be at its largest */
     add_samples(out, &model);
     add_threads(out, &model);
     add_edges(out, &model);

@@ -33,6 +33,7 @@ struct building {
     uint32_t *numbers;
     uint32_t *places; /* for each frame, once it is needed */
     uint32_t *path_stacks;
+    uint8_t *stack_uses; /* by samples, counted up to 2 */
     ARRAY(uint32_t) stack, previous;
     size_t splits;
 };
@@ -71,6 +72,16 @@ static void find_paths(struct building *building)
         building->sample_paths[sample - profile->samples.items] = *path - 1;
     }
     ARRAY_FREE(&others);
+    if (paths->count == profile->samples.count) {
+        ARRAY_FREE(paths);
+        building->paths = *profile;
+    }
+}
+
+static void free_paths(struct building *building)
+{
+    if (building->paths.samples.items != building->profile->samples.items)
+        ARRAY_FREE(&building->paths.samples);
 }
 
 static void sum_functions(struct building *building)
@@ -343,8 +354,25 @@ static uint32_t bucket_at(const struct page_model *model, uint64_t time)
     return low;
 }
 
-static void add_value(struct page_model *model, const struct page_sample *key, uint64_t value)
+static void count_stack_uses(struct building *building)
 {
+    building->stack_uses = alloc_zeroed(building->model->stack_count, 1);
+    for (size_t i = 0; i < building->profile->samples.count; i++) {
+        uint8_t *uses = &building->stack_uses[building->path_stacks[building->sample_paths[i]]];
+
+        *uses += *uses < 2;
+    }
+}
+
+static void add_value(struct building *building, const struct page_sample *key, uint64_t value)
+{
+    struct page_model *model = building->model;
+
+    if (building->stack_uses[key->stack] == 1) {
+        ARRAY_PUSH(&model->lone_samples, {*key, value, model->values.count});
+        return;
+    }
+
     uint32_t number = intern(&model->samples, key, sizeof(*key));
 
     if (number == model->values.count)
@@ -379,13 +407,13 @@ static void add_sample(struct building *building, const struct profile_sample *s
 
         if (part >= value)
             break;
-        add_value(model, &key, part);
+        add_value(building, &key, part);
         value -= part;
         time += part;
         key.bucket++;
         building->splits++;
     }
-    add_value(model, &key, value);
+    add_value(building, &key, value);
 }
 
 static void add_samples(struct building *building)
@@ -413,7 +441,7 @@ static void building_free(struct building *building)
     free(building->places);
     free(building->path_stacks);
     free(building->sample_paths);
-    ARRAY_FREE(&building->paths.samples);
+    free(building->stack_uses);
     ARRAY_FREE(&building->stack);
     ARRAY_FREE(&building->previous);
 }
@@ -433,6 +461,8 @@ void page_model_build(struct page_model *model, const struct profile *profile)
         building.places[i] = NO_PLACE;
     building.path_stacks = alloc_resize(NULL, building.paths.samples.count, sizeof(uint32_t));
     add_stacks(&building);
+    free_paths(&building);
+    count_stack_uses(&building);
     add_samples(&building);
 }
 
@@ -444,5 +474,6 @@ void page_model_free(struct page_model *model)
     intern_free(&model->threads);
     intern_free(&model->samples);
     ARRAY_FREE(&model->values);
+    ARRAY_FREE(&model->lone_samples);
     ARRAY_FREE(&model->edges);
 }

@@ -39,6 +39,13 @@ struct page_sample {
     uint32_t stack, thread, bucket, state;
 };
 
+/* The only sample of its stack, which needs no search for another to add it to. */
+struct page_lone_sample {
+    struct page_sample key;
+    uint64_t value;
+    size_t shared_before; /* how many of `samples` come before it */
+};
+
 /* A place is a function's number, or the number of functions plus that of a line. */
 struct page_model {
     ARRAY(struct page_function) functions; /* in order of name */
@@ -46,7 +53,8 @@ struct page_model {
     struct interner threads;               /* page_threads */
     struct interner samples;               /* page_samples */
     ARRAY(uint64_t) values;                /* for each sample */
-    ARRAY(uint64_t) edges;                 /* of the buckets of time; none if it has no times */
+    ARRAY(struct page_lone_sample) lone_samples;
+    ARRAY(uint64_t) edges; /* of the buckets of time; none if it has no times */
 
     /*
      * In order of their functions. Each is how many of its outermost places it shares with the one
