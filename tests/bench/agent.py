@@ -1,4 +1,4 @@
-"""What sonde agent costs, at its defaults, on a cgroup of the benchmark's own."""
+"""What sonde agent costs on a cgroup of the benchmark's own."""
 
 import contextlib
 import os
@@ -30,35 +30,44 @@ def memory_mb(pid):
     return (resident_bytes(pid) + kernel_bytes(pid)) / 1e6
 
 
-def agent_cost():
-    """The first window, in which binaries are read, is shown apart."""
+def cost_of(cgroup, tracks, windows):
+    """A row, the share of two CPUs and the memory. The first window reads the binaries."""
     def counters():
         return time.monotonic(), bpf_ns(running.pid), cpu_ns(running.pid)
 
+    store = f"cost-{tracks}"
+    with agent("--cgroup", cgroup, "--collect", tracks, store=store,
+               interval=f"{INTERVAL}s") as running:
+        time.sleep(INTERVAL + 2)
+        first, memory = counters(), []
+        for _ in range(windows * INTERVAL):
+            time.sleep(1)
+            memory.append(memory_mb(running.pid))
+        seconds, bpf, own = (after - before for before, after in zip(first, counters()))
+        in_kernel = kernel_bytes(running.pid) / 1e6
+    assert samples_in(folded("--store", store), "_start") > 19 * windows * INTERVAL / 4
+    share = 100 * (bpf + own) / seconds / 2e9
+    return ([tracks, f"{(first[1] + first[2]) / 1e6:.0f}", f"{bpf / seconds / 1e6:.2f}",
+             f"{own / seconds / 1e6:.2f}", f"{share:.2f}", f"{in_kernel:.1f}",
+             f"{max(memory):.1f}"], share, max(memory))
+
+
+def agent_cost():
     with contextlib.ExitStack() as stack:
         stack.enter_context(bpf_statistics())
         cgroup = stack.enter_context(own_cgroup())
         for work in (["/usr/bin/python3", "-c", PYTHON, 1000],
                      [program("descend"), "chain", 30, 10 ** 6]):
             stack.enter_context(started(*inside(cgroup, *work), stdout=subprocess.DEVNULL))
-        running = stack.enter_context(agent("--cgroup", cgroup, store="cost",
-                                            interval=f"{INTERVAL}s"))
-        time.sleep(INTERVAL + 2)
-        first, memory = counters(), []
-        for _ in range(WINDOWS * INTERVAL):
-            time.sleep(1)
-            memory.append(memory_mb(running.pid))
-        seconds, bpf, own = (after - before for before, after in zip(first, counters()))
-        in_kernel = kernel_bytes(running.pid) / 1e6
-    assert samples_in(folded("--store", "cost"), "_start") > 19 * WINDOWS * INTERVAL / 4
+        row, share, memory = cost_of(cgroup, "cpu", WINDOWS)
+        all_tracks, _, _ = cost_of(cgroup, "cpu,off-cpu,syscalls", 1)
 
     table("The agent at 19 Hz on two busy processes",
-          ["Start and first window, CPU ms", "Then BPF, ms/s", "sonde and jobs, ms/s",
-           "Maps and buffers, MB", "All memory, MB"],
-          [[f"{(first[1] + first[2]) / 1e6:.0f}", f"{bpf / seconds / 1e6:.2f}",
-            f"{own / seconds / 1e6:.2f}", f"{in_kernel:.1f}", f"{max(memory):.1f}"]])
-    target("The agent's share of two CPUs, %", 100 * (bpf + own) / seconds / 2e9, 0.2)
-    target("The agent's memory with maps, MB", max(memory), 64)
+          ["--collect", "Start and first window, CPU ms", "Then BPF, ms/s", "sonde and jobs, ms/s",
+           "Share of two CPUs, %", "Maps and buffers, MB", "All memory, MB"], [row, all_tracks])
+    print("The second row has no target: its cost follows the rate of switches and syscalls.\n")
+    target("The agent's share of two CPUs, %", share, 0.2)
+    target("The agent's memory with maps, MB", memory, 64)
 
 
 def agent_churn():
