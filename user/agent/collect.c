@@ -322,6 +322,11 @@ uint64_t collector_window_start(const struct collector *collector)
     return collector->window_start;
 }
 
+size_t collector_window_bytes(const struct collector *collector)
+{
+    return collector->sums.bytes;
+}
+
 uint64_t collector_reused_pids(const struct collector *collector)
 {
     return collector->reuse.count;

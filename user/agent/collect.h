@@ -30,6 +30,7 @@ void collector_free(struct collector *collector);
 
 /* Of the open window, on the monotonic clock. */
 uint64_t collector_window_start(const struct collector *collector);
+size_t collector_window_bytes(const struct collector *collector);
 uint64_t collector_reused_pids(const struct collector *collector);
 
 /* Once. The caller destroys it, as run_observe() does. */

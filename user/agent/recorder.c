@@ -10,6 +10,7 @@
 #include "agent/window_writer.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "os/memory_budget.h"
 #include "profile/counter_records.h"
 #include "sonde/profile_record.h"
 
@@ -19,6 +20,7 @@ struct recorder {
     struct collector *collector;
     struct window_clock clock;
     int timer; /* wakes the run when a window is due */
+    bool has_ended_early;
     struct loss_log losses;
     struct host_reading host; /* as the open window began */
     struct window ending;     /* from stamp_window() to close_window() */
@@ -122,11 +124,24 @@ static int accept_record(struct record_sink *sink, const struct record_header *r
     return 0;
 }
 
+static void end_early_if_full(struct recorder *recorder, uint64_t now)
+{
+    if (now >= recorder->clock.due ||
+        collector_window_bytes(recorder->collector) <= memory_budget.window)
+        return;
+    recorder->clock.due = now;
+    if (!TAKE_LEAVING(recorder->has_ended_early, true))
+        log_notice("a window has filled its share of --max-memory, so such windows end before "
+                   "--interval; this loses nothing");
+}
+
 static int flush(struct record_sink *sink)
 {
     struct recorder *recorder = recorder_of(sink);
+    uint64_t now = clock_now_ns();
 
-    if (clock_now_ns() < recorder->clock.due)
+    end_early_if_full(recorder, now);
+    if (now < recorder->clock.due)
         return 0;
     stamp_window(recorder);
 

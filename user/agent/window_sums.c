@@ -5,6 +5,9 @@
 #include "base/cleanup.h"
 #include "sonde/syscall_sum.h"
 
+/* What the tables and the allocator add to each record that is kept. */
+#define ENTRY_BYTES 64
+
 /* One track as it is written. */
 struct writing {
     const struct window_sums *sums;
@@ -22,6 +25,7 @@ static void keep(struct window_sums *sums, enum defined what, const struct recor
 {
     ARRAY_PUSH(&sums->offsets[what], sums->definitions.length);
     strbuf_add(&sums->definitions, record, record->size);
+    sums->bytes += record->size + ENTRY_BYTES;
 }
 
 static void keep_module_file(struct window_sums *sums, const struct module_file_record *record)
@@ -35,6 +39,7 @@ static void keep_module_file(struct window_sums *sums, const struct module_file_
 static void keep_frame_source(struct window_sums *sums, const struct frame_source_record *record)
 {
     free(idmap_put(&sums->frame_sources, record->frame, alloc_copy(record, record->header.size)));
+    sums->bytes += record->header.size + ENTRY_BYTES;
 }
 
 static void rename_frame(struct window_sums *sums, const struct frame_symbol_record *naming)
@@ -67,8 +72,10 @@ static void add_stack(struct window_sums *sums, const struct stack_record *stack
         key->header.tid = key->samples.cpu = 0;
 
     uint32_t number = intern(&summed->stacks, key, key->header.size);
-    if (number == summed->sums.count)
+    if (number == summed->sums.count) {
         ARRAY_PUSH(&summed->sums, ((struct stack_sum){0, 0, UINT64_MAX, stack->header.tid}));
+        sums->bytes += key->header.size + sizeof(struct stack_sum) + ENTRY_BYTES;
+    }
 
     struct stack_sum *sum = &summed->sums.items[number];
     sum->count += stack->samples.count;
@@ -215,6 +222,7 @@ void window_sums_write(const struct window_sums *sums, enum track track, uint64_
 
 void window_sums_clear(struct window_sums *sums)
 {
+    sums->bytes = 0;
     strbuf_free(&sums->definitions);
     strbuf_free(&sums->scratch);
     idmap_clear(&sums->module_files, free);

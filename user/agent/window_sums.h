@@ -37,6 +37,7 @@ struct window_sums {
     struct idmap frame_sources;           /* by frame */
     struct track_sums tracks[TRACK_COUNT];
     struct strbuf scratch;
+    size_t bytes; /* about what all this takes */
 };
 
 void window_sums_init(struct window_sums *sums);

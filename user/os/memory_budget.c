@@ -50,6 +50,7 @@ static struct memory_budget share_out(size_t total, size_t cpus, uint64_t freque
         .reply = total / 8,
         .lines = total / 32,
         .jit_map = total / 8,
+        .window = total / 32,
     };
 
     shares.kernel =

@@ -18,6 +18,7 @@ struct memory_budget {
     size_t reply;   /* of one job, and so one file's symbols or unwind table */
     size_t lines;   /* all files' remembered source lines */
     size_t jit_map; /* how much of one is read */
+    size_t window;  /* the sums of the open window */
     size_t kernel;  /* an estimate of all maps and perf buffers */
 };
 
