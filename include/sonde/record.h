@@ -114,6 +114,7 @@ enum loss_reason {
     LOSS_DURATIONS = 21,     /* of calls that a least duration could not judge */
     LOSS_LATE_SAMPLING = 22, /* a process, cgroup or CPU joined before it had perf events */
     LOSS_WINDOWS = 23,       /* of the agent, which did not reach its store */
+    LOSS_READINGS = 24,      /* of threads or sums, put off for want of descriptors or memory */
     LOSS_REASON_COUNT,
 };
 

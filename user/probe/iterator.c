@@ -36,3 +36,8 @@ int iterator_run(const struct bpf_link *link, struct strbuf *written)
         written->length += got;
     return got;
 }
+
+bool iterator_error_may_pass(int error)
+{
+    return error == -EMFILE || error == -ENFILE || error == -ENOMEM;
+}

@@ -123,8 +123,13 @@ static void announce(struct off_cpu *off_cpu)
     record_append(&off_cpu->pending, &values, sizeof(values), NULL, 0);
 }
 
-static int explain_iterator(int error)
+/* A thread's time stays in the kernel until it is read, so a shortage only makes it late. */
+static int check_listing(struct off_cpu *off_cpu, int error)
 {
+    if (iterator_error_may_pass(error)) {
+        __atomic_add_fetch(&off_cpu->skeleton->bss->losses[LOSS_READINGS], 1, __ATOMIC_RELAXED);
+        return 0;
+    }
     return error ? log_error(error, "cannot list the target's threads: %m; run `sonde doctor`") : 0;
 }
 
@@ -146,9 +151,15 @@ static int take_parked_stacks(struct off_cpu *off_cpu, struct record_sink *sink)
 
     if (!__atomic_exchange_n(&off_cpu->skeleton->bss->parked_stacks_wanted, 0, __ATOMIC_SEQ_CST))
         return 0;
+
+    int error = 0, list_error = 0;
     if (sink)
-        return send_mappings(off_cpu, sink) ?: parked_stacks_send(&request, sink);
-    return explain_iterator(parked_stacks_take(&request, &off_cpu->pending));
+        error = send_mappings(off_cpu, sink) ?: parked_stacks_send(&request, sink, &list_error);
+    else
+        list_error = parked_stacks_take(&request, &off_cpu->pending);
+    if (list_error)
+        __atomic_store_n(&off_cpu->skeleton->bss->parked_stacks_wanted, 1, __ATOMIC_SEQ_CST);
+    return error ?: check_listing(off_cpu, list_error);
 }
 
 static int attach(struct probe *probe, const struct target *target)
@@ -203,7 +214,7 @@ static int settle(struct off_cpu *off_cpu, struct record_sink *sink)
     while (!error && got >= 0 && (got = iterator_read(iterator, threads, sizeof(threads))) > 0)
         if (got == sizeof(threads))
             error = drain(off_cpu, false, sink);
-    return error ?: explain_iterator(got);
+    return error ?: check_listing(off_cpu, got);
 }
 
 static int catch_up(struct off_cpu *off_cpu, struct record_sink *sink)

@@ -111,7 +111,7 @@ struct sending {
     const struct parked_request *request;
     struct record_sink *sink;
     struct idmap switches; /* by thread, for those that have been sent and not found unmoved */
-    int error;
+    int error, list_error;
 };
 
 struct sent_thread {
@@ -158,11 +158,12 @@ static void visit_threads(struct sending *sending,
     while (!sending->error && got >= 0 &&
            (got = iterator_read(iterator, &thread, sizeof(thread))) == sizeof(thread))
         visit(sending, &thread);
-    if (!sending->error && got < 0)
-        sending->error = log_error(got, "cannot list the target's threads: %m; run `sonde doctor`");
+    if (got < 0)
+        sending->list_error = got;
 }
 
-int parked_stacks_send(const struct parked_request *request, struct record_sink *sink)
+int parked_stacks_send(const struct parked_request *request, struct record_sink *sink,
+                       int *list_error)
 {
     struct sending sending = {request, sink};
 
@@ -170,5 +171,6 @@ int parked_stacks_send(const struct parked_request *request, struct record_sink 
     visit_threads(&sending, confirm);
     idmap_visit(&sending.switches, take_back, &sending);
     idmap_clear(&sending.switches, free);
+    *list_error = sending.list_error;
     return sending.error;
 }

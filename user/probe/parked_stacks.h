@@ -24,6 +24,8 @@ int parked_stacks_take(const struct parked_request *request, struct strbuf *reco
 
 /*
  * The same for held stacks (sonde/thread_time.h), with only one thread's memory copied at a time.
- * The stack of a thread that ran meanwhile is taken back by a later record. Logs.
+ * The stack of a thread that ran meanwhile is taken back by a later record. Returns the sink's
+ * error; that of the iterator goes to `list_error`, and is not logged.
  */
-int parked_stacks_send(const struct parked_request *request, struct record_sink *sink);
+int parked_stacks_send(const struct parked_request *request, struct record_sink *sink,
+                       int *list_error);

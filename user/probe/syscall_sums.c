@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "decode/table.h"
+#include "probe/iterator.h"
 #include "probe/loader.h"
 #include "probe/ring.h"
 #include "probe/tracker.h"
@@ -126,6 +127,9 @@ static int send_retired_table(struct syscall_sums *sums, struct record_sink *sin
         result = bpf_map_lookup_and_delete_batch(table_fd(sums, !sums->on_second_table),
                                                  batch ? &position : NULL, &position, keys, counts,
                                                  &taken, NULL);
+        /* The rest stays in the table until it is next retired. */
+        if (iterator_error_may_pass(result))
+            return loss_send(sink, LOSS_READINGS, 1);
         if (result && result != -ENOENT)
             return log_error(result, "cannot read the counts: %m; run `sonde doctor`");
         for (uint32_t i = 0; !error && i < taken; i++)

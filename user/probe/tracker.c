@@ -139,6 +139,11 @@ static int run_passes(struct bpf_object *object, const char *iterator,
         if (counters->enrolled_threads == before)
             break;
     }
+    return error;
+}
+
+static int explain_passes(int error)
+{
     return error ? log_error(error, "cannot list the target's threads: %m; run `sonde doctor`") : 0;
 }
 
@@ -167,9 +172,10 @@ int tracker_enrol(struct bpf_object *object, struct target_counters *counters,
     if (target_is_open_ended(target))
         __atomic_add_fetch(&counters->live_threads, 1, __ATOMIC_RELAXED);
     if (!error && target->pids.count)
-        error = run_passes(object, "target_enrol", counters) ?: check_found(named, &target->pids);
+        error = explain_passes(run_passes(object, "target_enrol", counters))
+                    ?: check_found(named, &target->pids);
     if (!error && target->kind != TARGET_NAMED)
-        error = run_passes(object, "target_scan", counters);
+        error = explain_passes(run_passes(object, "target_scan", counters));
     if (error)
         return error;
     if (!target->keeps_output_readers)
@@ -197,5 +203,16 @@ int tracker_poll(struct bpf_object *object, struct target_counters *counters)
         follow_cgroup(counters);
     if (!__atomic_exchange_n(&counters->scan_wanted, false, __ATOMIC_SEQ_CST))
         return 0;
-    return run_passes(object, "target_scan", counters);
+
+    static bool is_put_off;
+    int error = run_passes(object, "target_scan", counters);
+    bool was_put_off = TAKE_LEAVING(is_put_off, iterator_error_may_pass(error));
+
+    if (!is_put_off)
+        return explain_passes(error);
+    if (!was_put_off)
+        log_with_error(error, "warning: cannot look for the target's new threads: %m; they are "
+                              "missed until that passes, so raise `ulimit -n` or free memory");
+    __atomic_store_n(&counters->scan_wanted, true, __ATOMIC_SEQ_CST);
+    return 0;
 }

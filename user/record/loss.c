@@ -59,6 +59,10 @@ static const struct loss_words words[LOSS_REASON_COUNT] = {
     [LOSS_WINDOWS] = {"windows", "windows",
                       "the agent could not store them, as its disk was full, failing or slow",
                       "see the agent's log"},
+    [LOSS_READINGS] =
+        {"readings", "readings of the kernel's sums",
+         "descriptors or memory ran out, so the next reading, if any, has their time and calls",
+         "raise `ulimit -n`, or free memory"},
     [LOSS_PROCESSES] =
         {"processes", "processes",
          "this kernel drops uprobes when the main thread exits, so later calls are not counted",
