@@ -90,3 +90,15 @@ def build_huge(path, megabytes):
     run("gcc", "-O2", "-fno-optimize-sibling-calls", "-D_GNU_SOURCE", "-o", path, "names.s",
         Path(__file__).parents[1] / "programs/descend.c")
     os.remove("names.s")
+
+
+def build_with_huge_dwarf(path, part):
+    """A copy of `descend` with 128 MiB of compressed "info", or two million "lines"."""
+    Path("padding.c").write_text({
+        "info": f'asm(".pushsection .debug_info; .zero {128 << 20}; .popsection");',
+        "lines": 'void pad(void) { asm(".rept 1000000; .loc 1 5; nop; .loc 1 9; nop; .endr"); }',
+    }[part])
+    # Lines count only in the unit that is sampled.
+    run("gcc", "-O2", "-g", "-Wl,--compress-debug-sections=zlib", "-fno-optimize-sibling-calls",
+        "-D_GNU_SOURCE", "-o", path, Path(__file__).parents[1] / "programs/descend.c",
+        *["-include"] * (part == "lines"), "padding.c")

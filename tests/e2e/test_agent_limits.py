@@ -2,19 +2,37 @@
 
 import contextlib
 import os
+import resource
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from agents import STORE, agent
-from footprint import (allocated_with_jobs, build_huge, churn, inside, kernel_bytes, open_files,
-                       own_cgroup)
-from harness import assert_one_line, program, run, sonde, started
+from footprint import (allocated_with_jobs, build_huge, build_with_huge_dwarf, churn, inside,
+                       kernel_bytes, open_files, own_cgroup)
+from harness import TIMEOUT, assert_one_line, program, run, sonde, started
 from profiles import folded, samples_in
 
 LOW_CAP = "96M"
 LOW_CAP_BYTES = 96 << 20
+
+# Each name makes an owner and a stack of its own. It prints its calls once its input is closed.
+RENAMER = """
+import ctypes, os, select, time
+prctl, calls = ctypes.CDLL(None).prctl, 0
+input()
+while not select.select([0], [], [], 0.02)[0]:
+    for calls in range(calls + 1, calls + 501):
+        prctl(15, b"%d" % calls)
+        os.getppid()
+print(calls)
+"""
+
+
+def metric(series):
+    return float(Path("metrics").read_text().split(f"\nsonde_{series} ")[1].split()[0])
 
 
 @pytest.fixture
@@ -70,6 +88,53 @@ def test_a_huge_binary_and_jit_map_degrade_only_their_own_stacks(cgroup):
     assert not samples_in(huge, "leaf")
     assert samples_in(stacks, "main", "chain", "chain1") > 20
     assert samples_in(stacks, "newest") > 20
+
+
+@pytest.mark.parametrize("part", ["info", "lines"])
+def test_huge_dwarf_costs_only_its_own_lines(cgroup, part):
+    build_with_huge_dwarf("huge", part)
+    peak = 0
+    with agent("--cgroup", cgroup, "-F", 199, "--max-memory", LOW_CAP) as running, \
+            started(*inside(cgroup, "sh", "-c", './huge deep 3 200; "$0" 400', program("inlining")),
+                    stdout=subprocess.DEVNULL) as work:
+        in_kernel = kernel_bytes(running.pid)
+
+        def is_done():
+            nonlocal peak
+            peak = max(peak, allocated_with_jobs(running.pid))
+            return work.poll() is not None
+        running.wait_until(is_done)
+    assert peak + in_kernel <= LOW_CAP_BYTES
+    assert running.messages.count("huge is too large for --max-memory") == 1, running.messages
+    stacks = folded("--store", STORE)
+    assert samples_in(stacks, "main", "deep", "deep", "deep", "leaf") > 20
+    assert any("shake" in frame for stack in stacks for frame in stack)
+
+
+def test_a_window_that_fills_its_share_ends_early():
+    with started(sys.executable, "-c", RENAMER, stdin=-1, stdout=-1) as work, \
+            agent("-p", work.pid, "--collect", "syscalls", "--max-memory", LOW_CAP,
+                  "--metrics", "metrics", interval="1h") as running:
+        print(file=work.stdin, flush=True)
+        running.wait_until(lambda: metric("windows_total") >= 2)
+        calls = int(work.communicate()[0])
+        assert running.process.wait(TIMEOUT) == 0
+    assert running.messages.count("such windows end before --interval") == 1
+    counted = samples_in(folded("--store", STORE, "--track", "syscalls"), "getppid")
+    assert calls - metric('lost_total{reason="summary"}') <= counted <= calls
+
+
+def test_running_out_of_descriptors_only_puts_off_a_reading():
+    with started("sleep", 1000) as sleeper, agent(
+            "-p", sleeper.pid, "--collect", "cpu,off-cpu,syscalls", "--metrics", "metrics",
+            interval="50ms") as running:
+        limits = resource.prlimit(running.pid, resource.RLIMIT_NOFILE)
+        resource.prlimit(running.pid, resource.RLIMIT_NOFILE, (3, limits[1]))
+        running.wait_until(lambda: "readings of the kernel's sums" in running.messages)
+        resource.prlimit(running.pid, resource.RLIMIT_NOFILE, limits)
+        running.wait_until(lambda: metric('lost_total{reason="readings"}'))
+        waits = metric('samples_total{track="off-cpu"}')
+        running.wait_until(lambda: metric('samples_total{track="off-cpu"}') > waits)
 
 
 def test_every_window_has_its_inlined_functions():

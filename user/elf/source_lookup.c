@@ -233,10 +233,15 @@ static void read_unit(struct lookup *lookup, Dwarf_Die *unit)
     lookup->files = NULL;
     lookup->directory = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
     idmap_clear(&lookup->paths, free);
+    errno = 0;
     if (read_number(unit, DW_AT_stmt_list, &program) &&
         (dwarf_getsrcfiles(unit, &lookup->files, &file_count) < 0 ||
-         line_program_run(lookup->info, program, take_row, lookup) < 0))
+         line_program_run(lookup->info, program, take_row, lookup) < 0)) {
+        /* libdw reads all of the unit's rows, with memory that its handler does not cover. */
+        if (errno == ENOMEM)
+            alloc_failed();
         lookup->is_malformed = true;
+    }
     lookup->scopes.count = 0;
     find_scopes(lookup, unit, 0, 0);
 }
