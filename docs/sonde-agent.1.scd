@@ -37,7 +37,8 @@ A cgroup must exist when the agent starts.
 	if its parent exists.
 
 *--interval* _TIME_
-	The length of a window, from 10ms to 1h. The default is 10s.
+	The length of a window, from 10ms to 1h. The default is 10s. A window ends
+	sooner if it fills its share of *--max-memory*.
 
 *-F*, *--freq* _HZ_
 	Samples per second of CPU time. The default is 19.
@@ -370,10 +371,14 @@ systemctl enable --now sonde-agent
 ln -s /run/sonde/sonde.prom /var/lib/prometheus/node-exporter/
 ```
 
-*The unit has not been run under a real systemd.* It passes *systemd-analyze verify*,
-and the agent is tested with exactly its capabilities and against its list of
-syscalls. Its read-only mounts and its memory cap are untried. The cap is 512 MiB:
-keep *MemoryMax* above *--max-memory*, whose default grows with the CPUs past 64.
+The unit has been run under systemd 252, as process 1 of a PID namespace in a
+virtual machine, with its mounts, syscall filter and memory cap in force. That
+covered another unit's stacks, the metrics, *systemctl restart* and *stop*, and
+*--unit* through a restart of its target. It has not been run at a machine's boot,
+with the journal, with *--push*, or up to its memory cap.
+
+The cap is 512 MiB: keep *MemoryMax* above *--max-memory*, whose default grows with
+the CPUs past 64. The metrics file stays until the machine restarts.
 
 The agent runs as root, with only these capabilities:
 
@@ -419,6 +424,8 @@ jobs that it forks to read files. It is a ceiling; the usual need is much less.
 :  1/32
 |  Stacks that wait during a job
 :  1/32
+|  The sums of the open window
+:  1/32
 |  The part of a JIT map that is read
 :  1/8, from its end
 |  A job
@@ -431,8 +438,11 @@ DWARF they have no lines or inlined functions. If the tables in use together
 exceed their share, the largest file does without for ten minutes.
 
 The cap does not count pages of files, which the kernel can drop, or the process
-that *--push* starts. The open window is not cut to fit it, so a long *--interval*
-at a high *-F* can exceed it.
+that *--push* starts.
+
+A window that has filled its share ends early, which loses nothing and is logged
+once. The share is checked after each reading of the kernel's tables, so a window
+can exceed it by one reading.
 
 Source lines are remembered between windows, up to 4 KiB of a function at a time.
 After a file's first look-up, further ones get 0.1% of one CPU. A frame in code
@@ -467,6 +477,12 @@ show it.
 	A thread of its own writes the store. Up to 64 windows or 8 MiB wait for it,
 	and further windows are dropped and counted in the same way. At the end the
 	agent detaches first, and then waits for the disk until a second signal.
+
+*Descriptors or kernel memory run out*
+	A reading of blocked time or of syscall counts that fails is counted as a loss,
+	with the reason *readings*. Its time and calls go into a later window, unless
+	the agent ends first. A failed search for the target's new threads is logged and
+	repeated. A window that cannot be written counts as on a failing disk.
 
 *The clock is set*
 	Windows are timed by the monotonic clock, so each keeps its length. The step
