@@ -13,6 +13,8 @@
 #define NO_CALLEE UINT32_MAX
 #define NO_MODULE "???"
 #define FIRST_SLOT_BITS 10
+#define BATCH_SIZE 256
+#define PREFETCH_DISTANCE 16 /* in costs */
 
 struct node {
     const char *name, *module;
@@ -32,6 +34,13 @@ struct cost {
     uint64_t calls;
 };
 
+/* Costs are added in batches, so that the waits for their memory overlap. */
+struct addition {
+    struct site site;
+    bool counts;
+    const struct profile_sample *sample;
+};
+
 struct graph {
     const struct profile *profile;
     ARRAY(struct node) nodes; /* the profile's functions, "[incomplete]", then the threads' names */
@@ -40,6 +49,8 @@ struct graph {
     /* Finds a site's cost, counted from 1. An interner would double the memory of the costs. */
     uint32_t *slots;
     unsigned slot_bits;
+    struct addition batch[BATCH_SIZE];
+    size_t batch_count;
     struct cost total;
 
     struct strbuf out;
@@ -74,7 +85,9 @@ static void grow_slots(struct graph *graph)
     graph->slots = alloc_zeroed((size_t)1 << graph->slot_bits, sizeof(*graph->slots));
     for (size_t i = 0; i < graph->costs.count; i++) {
         size_t at = first_slot(graph, graph->costs.items[i].site);
+        size_t soon = LESSER(i + PREFETCH_DISTANCE, graph->costs.count - 1);
 
+        __builtin_prefetch(&graph->slots[first_slot(graph, graph->costs.items[soon].site)]);
         while (graph->slots[at])
             at = next_slot(graph, at);
         graph->slots[at] = i + 1;
@@ -83,7 +96,7 @@ static void grow_slots(struct graph *graph)
 
 static struct cost *cost_at(struct graph *graph, struct site site)
 {
-    if (!graph->slots || graph->costs.count >> (graph->slot_bits - 1))
+    if (graph->costs.count >> (graph->slot_bits - 1))
         grow_slots(graph);
 
     size_t at = first_slot(graph, site);
@@ -94,14 +107,32 @@ static struct cost *cost_at(struct graph *graph, struct site site)
     return ARRAY_PUSH(&graph->costs, {site});
 }
 
+static void add_batch(struct graph *graph)
+{
+    const struct addition *end = graph->batch + TAKE_LEAVING(graph->batch_count, 0);
+
+    for (const struct addition *each = graph->batch; each < end; each++) {
+        size_t at = first_slot(graph, each->site);
+
+        for (; graph->slots[at]; at = next_slot(graph, at))
+            __builtin_prefetch(&graph->costs.items[graph->slots[at] - 1]);
+    }
+    for (const struct addition *each = graph->batch; each < end; each++) {
+        struct cost *cost = cost_at(graph, each->site);
+
+        cost->calls += each->sample->count;
+        cost->count += each->counts ? each->sample->count : 0;
+        cost->weight += each->counts ? each->sample->weight : 0;
+    }
+}
+
 static void add_cost(struct graph *graph, struct site site, const struct profile_sample *sample,
                      bool counts)
 {
-    struct cost *cost = cost_at(graph, site);
-
-    cost->calls += sample->count;
-    cost->count += counts ? sample->count : 0;
-    cost->weight += counts ? sample->weight : 0;
+    __builtin_prefetch(&graph->slots[first_slot(graph, site)]);
+    graph->batch[graph->batch_count++] = (struct addition){site, counts, sample};
+    if (graph->batch_count == BATCH_SIZE)
+        add_batch(graph);
 }
 
 /* Moves `at` into the callee. */
@@ -184,24 +215,27 @@ static void sort_costs(struct graph *graph)
     AUTO_FREE size_t *filled = alloc_zeroed(graph->nodes.count, sizeof(*filled));
     struct cost *costs = graph->costs.items;
 
+    if (!costs)
+        return;
     ARRAY_FOREACH (cost, &graph->costs)
         ends[cost->site.node]++;
     for (size_t node = 1; node < graph->nodes.count; node++) {
         filled[node] = ends[node - 1];
         ends[node] += ends[node - 1];
     }
-    for (size_t node = 0, first = 0; node < graph->nodes.count; first = ends[node++]) {
-        while (filled[node] < ends[node]) {
-            struct cost *from = &costs[filled[node]], moved = *from;
-            struct cost *to = &costs[filled[moved.site.node]++];
+    /* A sweep places half of the rest or more, and no swap waits for the one before it. */
+    for (size_t placed = 0; placed < graph->costs.count;) {
+        for (size_t node = 0; node < graph->nodes.count; node++) {
+            for (size_t i = filled[node]; i < ends[node]; i++, placed++) {
+                struct cost moved = costs[i], *to = &costs[filled[moved.site.node]++];
 
-            __builtin_prefetch(to + 1);
-            *from = *to;
-            *to = moved;
+                costs[i] = *to;
+                *to = moved;
+            }
         }
-        if (ends[node] > first)
-            qsort(costs + first, ends[node] - first, sizeof(*costs), by_site);
     }
+    for (size_t node = 0, first = 0; node < graph->nodes.count; first = ends[node++])
+        qsort(costs + first, ends[node] - first, sizeof(*costs), by_site);
 }
 
 static bool counts_samples(const struct graph *graph)
@@ -302,8 +336,10 @@ int profile_write_callgrind(const struct profile *profile, const struct profile_
     ARRAY_FOREACH (function, &profile->functions)
         ARRAY_PUSH(&graph.nodes, {function->name, function->module.path});
     ARRAY_PUSH(&graph.nodes, {"[incomplete]", NO_MODULE});
+    grow_slots(&graph);
     ARRAY_FOREACH (sample, &profile->samples)
         add_sample(&graph, sample);
+    add_batch(&graph);
     for (size_t i = 0; i < graph.nodes.count; i++)
         if (graph.nodes.items[i].last)
             name_node(&graph, i);
