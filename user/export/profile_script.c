@@ -15,6 +15,10 @@
 #define HEADER_RULE "# ========\n"
 #define COMM_WIDTH 16
 
+struct text_span {
+    size_t start, length;
+};
+
 struct script {
     const struct profile *profile;
     const struct script_layout *layout;
@@ -25,6 +29,9 @@ struct script {
     /* The text of the latest stack, which the next sample often has too. */
     const struct profile_sample *source;
     struct strbuf frames;
+
+    struct text_span *spans; /* for each place: its text in `known`, once it has been printed */
+    struct strbuf known;
 };
 
 static bool shows(const struct script *script, enum script_field field)
@@ -144,6 +151,24 @@ static void add_frame(struct script *script, struct profile_stack stack, size_t 
         add_source_line(script, frame);
 }
 
+/* An inlined frame's text depends on the frames after it, so only a place's is kept. */
+static void add_known_frame(struct script *script, struct profile_stack stack, size_t index)
+{
+    uint32_t frame = stack.frames[index];
+    struct text_span *span = frame < script->profile->places.count ? &script->spans[frame] : NULL;
+    size_t start = script->frames.length;
+
+    if (span && span->length) {
+        strbuf_add(&script->frames, script->known.data + span->start, span->length);
+        return;
+    }
+    add_frame(script, stack, index);
+    if (span) {
+        *span = (struct text_span){script->known.length, script->frames.length - start};
+        strbuf_add(&script->known, script->frames.data + start, span->length);
+    }
+}
+
 static void describe_stack(struct script *script, const struct profile_sample *sample)
 {
     struct profile_stack stack = profile_stack(script->profile, sample->stack);
@@ -161,7 +186,7 @@ static void describe_stack(struct script *script, const struct profile_sample *s
     }
     strbuf_add_char(out, '\n');
     for (size_t i = 0; i < depth; i++)
-        add_frame(script, stack, i);
+        add_known_frame(script, stack, i);
     if (sample->end != STACK_COMPLETE && depth == stack.depth)
         strbuf_printf(out, "\t%16x%s%s\n", 0, shows(script, SCRIPT_SYM) ? " [incomplete]" : "",
                       shows(script, SCRIPT_DSO) ? " ([unknown])" : "");
@@ -251,6 +276,8 @@ static void script_free(struct script *script)
     strbuf_free(&script->out);
     strbuf_free(&script->word);
     strbuf_free(&script->frames);
+    strbuf_free(&script->known);
+    free(script->spans);
 }
 
 int profile_write_script(const struct profile *profile, const struct script_layout *layout,
@@ -261,6 +288,7 @@ int profile_write_script(const struct profile *profile, const struct script_layo
     int error = 0;
 
     sample_series_build(&series, profile);
+    script.spans = alloc_zeroed(profile->places.count, sizeof(*script.spans));
     script.shows_stacks =
         profile->totals.has_stacks && !layout->hides_stacks && shows(&script, SCRIPT_IP);
     if (layout->relative_times && series.samples.count)
