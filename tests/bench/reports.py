@@ -2,6 +2,7 @@
 
 import random
 import statistics
+import subprocess
 from pathlib import Path
 
 from harness import ROOT, SONDE, run
@@ -12,7 +13,15 @@ from stacks import COMPILE, WORKLOADS
 ROUNDS = 3
 MILLION = 1_000_000
 FUNCTIONS, CALLS_PER_FUNCTION = 20_000, 3
-FORMATS = ["text", "folded", "svg", "html", "pprof"]
+VIEWS = {
+    **{name: ["report", "many.data", "--format", name]
+       for name in ("text", "folded", "svg", "html", "pprof", "callgrind")},
+    "call trees": ["report", "-i", "many.data", "--stdio", "-g"],
+    "annotate": ["annotate", "-i", "many.data"],
+    "diff": ["diff", "many.data", "many.data"],
+    "script": ["script", "many.data"],
+}
+WITH_TIME_TARGETS = ["text", "folded", "call trees"]  # the others run once
 
 
 def write_many_stacks(path, count):
@@ -42,10 +51,10 @@ def write_many_stacks(path, count):
     recording.write(path)
 
 
-def seconds_and_megabytes(path, format_name):
+def seconds_and_megabytes(arguments):
     """A small parent measures it, since a child's peak includes what it had before its exec."""
-    run("time", "-f", "%e %M", "-o", "usage", SONDE, "report", path, "--format", format_name,
-        "-o", "/dev/null", timeout=None)
+    run("time", "-f", "%e %M", "-o", "usage", SONDE, *arguments, stdout=subprocess.DEVNULL,
+        timeout=None)
     seconds, kibibytes = Path("usage").read_text().split()
     return float(seconds), int(kibibytes) * 1024 / 1e6
 
@@ -54,16 +63,19 @@ def large_reports():
     costs = {}
     for count in (MILLION // 10, MILLION):
         write_many_stacks("many.data", count)
-        samples = in_turn({name: lambda name=name: seconds_and_megabytes("many.data", name)
-                           for name in FORMATS}, ROUNDS)
-        for name, pairs in samples.items():
+        samples = in_turn({name: lambda name=name: seconds_and_megabytes(VIEWS[name])
+                           for name in WITH_TIME_TARGETS}, ROUNDS)
+        for name, arguments in VIEWS.items():
+            pairs = samples.get(name) or [seconds_and_megabytes(arguments)]
             costs[name, count] = [statistics.median(values) for values in zip(*pairs)]
     table("Reports of distinct stacks, 30 deep",
-          ["Format", "100,000, s", "100,000, MB", "A million, s", "A million, MB"],
+          ["View", "100,000, s", "100,000, MB", "A million, s", "A million, MB"],
           [[name, *(cell for count in (MILLION // 10, MILLION)
                     for cell in (f"{costs[name, count][0]:.2f}", f"{costs[name, count][1]:.0f}"))]
-           for name in FORMATS])
-    for name in ("text", "folded"):
+           for name in VIEWS])
+    for name in ("svg", "pprof", "annotate"):
+        target(f"A million stacks as {name}, MB", costs[name, MILLION][1], most=500)
+    for name in WITH_TIME_TARGETS:
         (few_seconds, few_megabytes), (seconds, megabytes) = (
             costs[name, count] for count in (MILLION // 10, MILLION))
         target(f"A million stacks as {name}, s", seconds, most=3)
