@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import resource
 from collections import Counter
 from pathlib import Path
@@ -154,6 +155,32 @@ def test_chains_agree_with_a_plain_count_of_random_stacks(order):
         else:
             found.append(((name, *(frame["function"] for frame in each["stack"])), each["samples"]))
     assert sorted(found) == sorted(expected.items())
+
+
+def test_a_graph_agrees_with_the_chains_of_random_stacks():
+    """A graph moves runs of sorted stacks, while chains are found sample by sample."""
+    chance, recording = random.Random(6), Recording()
+    for number in range(600):
+        recording.add(chance.choices("abcd", k=chance.randint(1, 7)), chance.randint(1, 9),
+                      comm=f"worker{number % 2}", **({} if number % 7 else {"end": CHAIN_BROKE}))
+    recording.write()
+    expected, found, row = Counter(), {}, 0
+    for each in objects("-g", "0,caller")[1:]:
+        row += each["type"] == "row"
+        path = [frame["function"] for frame in each.get("stack", [])][::-1]
+        for depth in range(len(path)):
+            expected[row, *path[:depth + 1]] += each["samples"]
+    row = 0
+    for line in body("-g", "graph,0,caller,count").splitlines():
+        if "%" in line:
+            row, above = row + 1, []
+        elif match := re.fullmatch(r"([ |]*)(?:--(\d+)--|---)?([a-d]|\[incomplete])", line):
+            column = match.end(1) + 10 * bool(match[2]) + 3 * ("---" in line)
+            above = [(at, name) for at, name in above if at < column + (not match[2])]
+            above.append((column, match[3]))
+            found[row, *(name for _, name in above)] = match[2]
+    assert found.keys() == expected.keys()
+    assert all(int(count) == expected[path] for path, count in found.items() if count)
 
 
 def test_a_deep_tree_needs_no_deep_call_stack():
