@@ -125,6 +125,9 @@ int profile_count_stack(struct profile *profile, const struct stack_record *reco
 {
     uint32_t owner = stack_owner(record);
 
+    if (!profile_totals_have_room(&profile->totals, record))
+        return log_error(EOVERFLOW, "the recording is damaged: its values add up to more than "
+                                    "sonde can count; record again");
     return count_record(profile, &record->header,
                         (owner == NO_OWNER || owner < profile->owners.count) &&
                             are_defined(profile, record->frames, record->samples.depth));

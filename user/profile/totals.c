@@ -42,6 +42,17 @@ static void set_origin(struct profile_origin *origin, const struct origin_record
     snprintf(origin->command, sizeof(origin->command), "%s", record->command);
 }
 
+bool profile_totals_have_room(const struct profile_totals *totals, const struct stack_record *stack)
+{
+    return stack->samples.count <= INT64_MAX - totals->samples &&
+           stack->samples.weight <= INT64_MAX - totals->weight;
+}
+
+static void add_saturating(uint64_t *sum, uint64_t amount)
+{
+    *sum += LESSER(amount, UINT64_MAX - *sum);
+}
+
 void profile_totals_add(struct profile_totals *totals, const struct record_header *record)
 {
     const struct sampling_record *sampling = (const void *)record;
@@ -63,9 +74,9 @@ void profile_totals_add(struct profile_totals *totals, const struct record_heade
             ((const struct clock_record *)record)->realtime_ns - record->time;
         break;
     case RECORD_COST:
-        totals->cost.bpf_ns += cost->bpf_ns;
-        totals->cost.recorder_ns += cost->recorder_ns;
-        totals->cost.startup_ns += cost->startup_ns;
+        add_saturating(&totals->cost.bpf_ns, cost->bpf_ns);
+        add_saturating(&totals->cost.recorder_ns, cost->recorder_ns);
+        add_saturating(&totals->cost.startup_ns, cost->startup_ns);
         break;
     case RECORD_ORIGIN:
         set_origin(&totals->origin, (const void *)record);
@@ -81,10 +92,10 @@ void profile_totals_add(struct profile_totals *totals, const struct record_heade
         totals->samples_by_end[LESSER(stack->samples.end, STACK_END_COUNT)] += stack->samples.count;
         break;
     case RECORD_LOST:
-        totals->lost[LESSER(loss->reason, LOSS_REASON_COUNT)] += loss->count;
+        add_saturating(&totals->lost[LESSER(loss->reason, LOSS_REASON_COUNT)], loss->count);
         break;
     case RECORD_CPU_TIME:
-        totals->cpu_ns += ((const struct cpu_time_record *)record)->cpu_ns;
+        add_saturating(&totals->cpu_ns, ((const struct cpu_time_record *)record)->cpu_ns);
         break;
     }
 }

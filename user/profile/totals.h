@@ -92,3 +92,7 @@ static inline double percent_of(double part, double whole)
 
 /* Rounded down to a tenth, so that it is 100 only if every stack is complete. */
 double profile_percent_complete(const struct profile_totals *totals);
+
+/* Whether the sums stay within 63 bits, which is what pprof and differences can hold. */
+bool profile_totals_have_room(const struct profile_totals *totals,
+                              const struct stack_record *stack);
