@@ -61,23 +61,42 @@ static bool parse_seconds(char *text, struct time_range *range)
            (!text || !*text || parse_decimal(text, &range->end));
 }
 
+/* "1, 2" is one range. Read as "from 1" and "from 2", it would silently keep too much. */
+static void drop_spaces_by_comma(char *text)
+{
+    char *comma = strchr(text, ','), *end = comma;
+
+    if (!comma || strchr(comma + 1, ','))
+        return;
+
+    const char *after = comma + 1 + strspn(comma + 1, " ");
+    while (end > text && end[-1] == ' ')
+        end--;
+    *end = ',';
+    memmove(end + 1, after, strlen(after) + 1);
+}
+
 bool time_ranges_parse(struct time_ranges *ranges, const char *text)
 {
     AUTO_FREE char *copy = alloc_string(text);
     bool are_shares = strchr(text, '%');
     size_t before = ranges->list.count;
+    size_t without_comma = 0;
 
+    drop_spaces_by_comma(copy);
     for (char *rest = copy, *word; (word = strsep(&rest, are_shares ? ", " : " "));) {
         struct time_range range = {};
 
         if (!*word)
             continue;
+        without_comma += !are_shares && !strchr(word, ',');
         if (!(are_shares ? parse_shares(word, &range) : parse_seconds(word, &range)) ||
             range.start > range.end)
             return false;
         ARRAY_PUSH(&ranges->list, range);
     }
-    return ranges->list.count > before;
+    /* A start alone is a range, but among others it is more likely half of one. */
+    return without_comma ? ranges->list.count == before + 1 : ranges->list.count > before;
 }
 
 static uint64_t time_at(struct time_range span, uint64_t share)
