@@ -4,6 +4,7 @@
 
 #include "base/cleanup.h"
 #include "base/parse.h"
+#include "base/pattern.h"
 #include "cmd/options.h"
 #include "profile/filter.h"
 
@@ -119,14 +120,10 @@ static error_t add_ids(id_ranges *ids, const char *flag, const char *list)
 static error_t add_pattern(name_patterns *patterns, const char *flag, const char *text)
 {
     AUTO_FREE regex_t *pattern = NEW(regex_t);
-    int fault = regcomp(pattern, text, REG_EXTENDED | REG_NOSUB);
-    char why[128];
+    CLEANUP(strbuf_free) struct strbuf why = {};
 
-    if (fault) {
-        regerror(fault, pattern, why, sizeof(why));
-        return options_reject("--%s: '%s' is not valid: %s; give an extended regular expression",
-                              flag, text, why);
-    }
+    if (!pattern_compile(pattern, text, &why))
+        return options_reject("--%s: '%s' is not valid: %s", flag, text, strbuf_string(&why));
     ARRAY_PUSH(patterns, TAKE(pattern));
     return 0;
 }
