@@ -79,6 +79,7 @@ sonde report --debug-dir build/ --no-children --sort srcline
 
 *-o*, *--output* _FILE_
 	Write here instead of to standard output. Its ending may pick the format.
+	The recording itself and the folder of the store are refused.
 
 *--format* _FORMAT_
 	One of those under *DESCRIPTION*. Only *text* and *json* take *-g*, *-G*,
@@ -360,7 +361,8 @@ than *text* and *json*.
 
 *--focus* _REGEX_
 	Stacks that hold a function whose name matches this POSIX extended regular
-	expression.
+	expression. Back-references, Perl's *\\d* and repetitions that come to more
+	than 500 characters are refused.
 
 *--ignore* _REGEX_
 	Stacks that hold no such function.

@@ -16,6 +16,7 @@ from profiles import parse_folded
 from recordings import BLOCKED, NANOSECONDS, SECOND, Recording, label
 
 CPU, OFF_CPU = range(2)
+LOST_WINDOWS = 23
 NIGHT = int(datetime(2024, 12, 24, 2, tzinfo=timezone.utc).timestamp())  # 03:00 in the zone below
 CONTAINER, OTHER_CONTAINER = "ab12" + "0" * 60, "ab34" + "0" * 60
 NGINX = ("nginx", "/system.slice/nginx.service")
@@ -230,3 +231,20 @@ def test_a_recording_has_no_owners():
     Recording().add(["main"]).write()
     assert_one_line(sonde("report", "--unit", "nginx", status=1), "does not hold")
     assert_one_line(sonde("report", "--sort", "cgroup", status=1), "does not hold")
+
+
+def test_output_does_not_replace_a_file_of_the_store(store):
+    window = next(store.glob("*.window"))
+    Path("link").symlink_to(window)
+    for command in ["report"], ["script"], ["diff", "--before", "9h..1h", "--after", "1h..now"]:
+        for path in window, "link":
+            assert_one_line(sonde(*command, "--store", store, "-o", path, status=2), "in the store")
+
+
+def test_windows_that_the_agent_could_not_write_are_shown():
+    store = write_store("lossy", [(0, 60, CPU, minute(3)),
+                                  (180, 240, CPU, minute(5).lose(2, LOST_WINDOWS))])
+    assert "Lost 2 windows: the agent could not store them" in report(store).stdout
+    for form in "folded", "svg":
+        notes = report(store, "--format", form).stderr
+        assert "2 windows" in notes and "Nothing is stored for 2m 00s" in notes

@@ -9,7 +9,6 @@
 #include "cmd/profile_input.h"
 #include "export/diff_format.h"
 #include "export/profile_format.h"
-#include "os/same_file.h"
 
 #define EXIT_REGRESSED 3
 
@@ -107,7 +106,6 @@ static error_t set_percent(const char *flag, const char *text, double *percent)
 
 static error_t check_paths(const struct diff_options *options)
 {
-    const char *output = options->output.path;
     size_t from_standard_input = 0;
 
     if (!options->first_after || options->first_after >= options->paths.count)
@@ -118,8 +116,6 @@ static error_t check_paths(const struct diff_options *options)
     ARRAY_FOREACH (path, &options->paths) {
         if (strcmp(*path, "-") == 0 && from_standard_input++)
             return options_reject("standard input can be read only once; give files for the rest");
-        if (output && is_same_file(output, *path))
-            return options_reject("-o %s would overwrite a profile; choose another file", output);
     }
     return 0;
 }
@@ -169,6 +165,8 @@ static error_t settle(struct diff_options *options)
                               "go with --time; give ranges of equal length without it");
 
     error_t error = options->format ? 0 : set_format(options, by_ending ? by_ending->name : "text");
+    ARRAY_FOREACH (input, &options->paths)
+        error = error ?: profile_input_check_output(&options->input, *input, path);
     filter->tests_every_frame = options->layout.children;
     if (!error && options->format->write == diff_write_text && !options->layout.children &&
         !options->judges && options->input.store.track == TRACK_CPU)

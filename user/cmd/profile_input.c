@@ -2,11 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 
 #include "base/cleanup.h"
 #include "cmd/filter_options.h"
 #include "cmd/options.h"
 #include "elf/debuginfod.h"
+#include "os/same_file.h"
 #include "profile/debug_names.h"
 #include "record/format.h"
 
@@ -133,6 +135,29 @@ void profile_input_allow_tallies(struct profile_input *input, struct tally_keys 
     input->store.tally_keys = keys;
     input->store.tallies = profile_filter_suits_tallies(&input->filter) && !input->debuginfod &&
                            !input->debug_directories.count;
+}
+
+static bool is_in_folder(const char *path, const char *folder)
+{
+    AUTO_FREE char *file = realpath(path, NULL) ?: alloc_string(path);
+    struct stat parent, wanted;
+
+    return stat(dirname(file), &parent) == 0 && stat(folder, &wanted) == 0 &&
+           parent.st_dev == wanted.st_dev && parent.st_ino == wanted.st_ino;
+}
+
+error_t profile_input_check_output(const struct profile_input *input, const char *path,
+                                   const char *output)
+{
+    if (!output)
+        return 0;
+    if (input->store.path && is_in_folder(output, input->store.path))
+        return options_reject("-o %s is in the store, whose files it could overwrite; choose "
+                              "another folder",
+                              output);
+    if (is_same_file(output, strcmp(path, "-") == 0 ? "/dev/stdin" : path))
+        return options_reject("-o %s would overwrite the recording; choose another file", output);
+    return 0;
 }
 
 int profile_input_load_path(const struct profile_input *input, const char *path,

@@ -40,3 +40,8 @@ int profile_input_load_path(const struct profile_input *input, const char *path,
                             struct profile *profile);
 
 void profile_input_free(struct profile_input *input);
+
+/* Rejects an `output` that would replace the file at `path` or one of the store's. It may be NULL.
+ */
+error_t profile_input_check_output(const struct profile_input *input, const char *path,
+                                   const char *output);

@@ -11,7 +11,6 @@
 #include "cmd/table_options.h"
 #include "export/profile_format.h"
 #include "export/trace_chrome.h"
-#include "os/same_file.h"
 #include "record/loss.h"
 #include "record/reader.h"
 #include "tui/browser.h"
@@ -155,8 +154,11 @@ static error_t settle(struct report_options *options)
         return options_reject("%s shapes the table, and the format is %s; leave it out, or use "
                               "--format text or json",
                               options->table.table_flag, options->format->name);
-    if (path && is_same_file(path, profile_input_path(&options->input)))
-        return options_reject("-o %s would overwrite the recording; choose another file", path);
+
+    error_t error =
+        profile_input_check_output(&options->input, profile_input_path(&options->input), path);
+    if (error)
+        return error;
     if (options->input.store.path && options->format->write == profile_write_trace)
         return options_reject("--format trace needs the time of each sample, and a store holds "
                               "sums for each window; --format html plots those over time");

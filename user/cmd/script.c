@@ -7,7 +7,6 @@
 #include "cmd/options.h"
 #include "cmd/profile_input.h"
 #include "export/profile_script.h"
-#include "os/same_file.h"
 #include "view/profile_header.h"
 
 enum {
@@ -111,15 +110,6 @@ static error_t set_fields(struct script_layout *layout, const char *list)
     return 0;
 }
 
-static error_t check_output(const struct script_options *options)
-{
-    const char *path = options->output.path;
-
-    if (path && is_same_file(path, profile_input_path(&options->input)))
-        return options_reject("-o %s would overwrite the recording; choose another file", path);
-    return 0;
-}
-
 static error_t parse_flag(int key, char *value, struct argp_state *state)
 {
     struct script_options *options = state->input;
@@ -156,7 +146,8 @@ static error_t parse_flag(int key, char *value, struct argp_state *state)
         layout->full_source_paths = true;
         return 0;
     case ARGP_KEY_END:
-        return check_output(options);
+        return profile_input_check_output(&options->input, profile_input_path(&options->input),
+                                          options->output.path);
     default:
         return ARGP_ERR_UNKNOWN;
     }

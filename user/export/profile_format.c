@@ -1,5 +1,7 @@
 #include "export/profile_format.h"
 
+#include <strings.h>
+
 #define WRITE_SIZE 65536
 
 static const struct profile_format formats[] = {
@@ -16,7 +18,7 @@ static const struct profile_format formats[] = {
 const struct profile_format *profile_format_named(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(formats); i++)
-        if (strcmp(formats[i].name, name) == 0)
+        if (strcasecmp(formats[i].name, name) == 0)
             return &formats[i];
     return NULL;
 }
@@ -36,7 +38,7 @@ const struct profile_format *profile_format_for_path(const char *path)
         const char *ending = formats[i].ending;
 
         if (ending && length >= strlen(ending) &&
-            strcmp(path + length - strlen(ending), ending) == 0)
+            strcasecmp(path + length - strlen(ending), ending) == 0)
             return &formats[i];
     }
     return NULL;
