@@ -25,7 +25,7 @@ struct store_stats {
 struct store;
 
 /* Takes the store's lock, or fails with -EBUSY. Logs. */
-int store_open(struct store **store, const struct store_options *options);
+int store_open(struct store **opened, const struct store_options *options);
 
 /*
  * Adds a window, removes what is past the limits, and takes one short step of merging. A failure

@@ -29,7 +29,7 @@ int store_folder_open_to_read(struct store_folder *folder, const char *path);
 void store_folder_close(struct store_folder *folder);
 
 struct store_file_name store_name_window(struct store_sequences sequences);
-struct store_file_name store_name_symbols(struct store_symbols_name name);
+struct store_file_name store_name_symbols(struct store_symbols_name symbols);
 
 /* Adds to the listing, which may then hold a name twice. Logs. */
 int store_folder_list(const struct store_folder *folder, struct store_listing *listing);

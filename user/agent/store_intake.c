@@ -66,9 +66,9 @@ static bool note_source(struct intake *intake, const struct frame_source_record 
 static void carry(struct intake *intake, const struct record_header *record)
 {
     intake->scratch.length = 0;
-    strbuf_add(&intake->scratch, record, record->size);
 
-    struct record_header *copy = (void *)intake->scratch.data;
+    struct record_header *copy =
+        memcpy(strbuf_reserve(&intake->scratch, record->size), record, record->size);
     copy->time =
         store_is_setting(record) || !record->time ? 0 : record->time + intake->clock_offset;
     store_track_carry(&intake->track, copy);

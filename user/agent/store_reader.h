@@ -40,7 +40,7 @@ struct store_sequences {
 struct store_reader;
 
 /* Logs. One thread at a time may use a reader. */
-int store_reader_open(struct store_reader **reader, const char *path);
+int store_reader_open(struct store_reader **opened, const char *path);
 /* Takes NULL too. */
 void store_reader_close(struct store_reader *reader);
 
