@@ -19,12 +19,12 @@ enum {
 struct walker {
     const uint32_t *frames;
     double value, squares, samples;
-    uint32_t left; /* frames not yet passed */
     uint32_t key;
-    uint32_t thread;
-    uint8_t side;
-    bool is_incomplete; /* and has not yet passed the box that says so */
-    bool is_blocked;
+    uint32_t left : 28; /* frames not yet passed */
+    uint32_t side : 1;
+    bool is_before_thread : 1; /* whose key it already has */
+    bool is_incomplete : 1;    /* and has not yet passed the box that says so */
+    bool is_blocked : 1;
 };
 
 struct node {
@@ -78,8 +78,9 @@ static void add_side(struct building *building, uint8_t index)
             sum.value,
             sum.squares,
             sum.samples,
-            stack.depth,
-            .thread = building->source->by_thread ? thread_key(building, sample->comm) : 0,
+            .key = building->source->by_thread ? thread_key(building, sample->comm) : 0,
+            .left = stack.depth,
+            .is_before_thread = building->source->by_thread,
             .side = index,
             .is_incomplete = sample->end != STACK_COMPLETE,
             .is_blocked = sample->state != STATE_RUNNING,
@@ -92,10 +93,14 @@ static void add_side(struct building *building, uint8_t index)
 
 static uint32_t step(const struct building *building, struct walker *walker)
 {
-    if (walker->thread)
-        return TAKE_LEAVING(walker->thread, 0);
-    if (TAKE_LEAVING(walker->is_incomplete, false))
+    if (walker->is_before_thread) {
+        walker->is_before_thread = false;
+        return walker->key;
+    }
+    if (walker->is_incomplete) {
+        walker->is_incomplete = false;
         return KEY_INCOMPLETE;
+    }
     if (!walker->left)
         return KEY_ENDED;
     return building->frame_keys[walker->side][walker->frames[--walker->left]];
