@@ -252,7 +252,7 @@ static bool read_stacks(struct store_unpacked *track, const struct store_window_
                         struct cursor values, struct cursor codes, int64_t load_left)
 {
     struct store_stack last = {};
-    uint64_t period = 0;
+    uint64_t period = 0, count_left = INT64_MAX, weight_left = INT64_MAX;
 
     while (values.left) {
         uint64_t context = next_number(&values), count = next_number(&values);
@@ -262,6 +262,11 @@ static bool read_stacks(struct store_unpacked *track, const struct store_window_
         if (values.failed || context >= track->contexts.count || shared > last.depth ||
             added > STORE_MAX_DEPTH - shared || !(shared + added))
             return false;
+        /* More than a profile can hold would cost a query all its other windows. */
+        if (count > count_left || weight > weight_left)
+            return false;
+        count_left -= count;
+        weight_left -= weight;
 
         struct store_stack stack = {
             {count, weight}, context, last.first + last.depth, shared + added, shared};

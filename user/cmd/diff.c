@@ -168,7 +168,7 @@ static error_t settle(struct diff_options *options)
     ARRAY_FOREACH (input, &options->paths)
         error = error ?: profile_input_check_output(&options->input, *input, path);
     filter->tests_every_frame = options->layout.children;
-    if (!error && options->format->write == diff_write_text && !options->layout.children &&
+    if (options->format && options->format->write == diff_write_text && !options->layout.children &&
         !options->judges && options->input.store.track == TRACK_CPU)
         profile_input_allow_tallies(&options->input, (struct tally_keys){.by_function = true});
     return error;
