@@ -40,3 +40,11 @@ bool parse_duration(const char *text, uint64_t *ns)
     }
     return false;
 }
+
+bool parse_percent(const char *text, double *percent)
+{
+    char *end;
+
+    *percent = strtod(text, &end);
+    return end != text && strcmp(end + (*end == '%'), "") == 0 && *percent >= 0 && *percent <= 100;
+}

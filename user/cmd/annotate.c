@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/log.h"
+#include "base/parse.h"
 #include "cmd/commands.h"
 #include "cmd/options.h"
 #include "cmd/profile_input.h"
@@ -102,12 +103,8 @@ static error_t set_symbol(struct annotate_options *options, const char *name)
 
 static error_t set_percent_limit(struct annotate_options *options, const char *text)
 {
-    char *end;
-    double limit = strtod(text, &end);
-
-    if (end == text || end[*end == '%'] || !(limit >= 0 && limit <= 100))
+    if (!parse_percent(text, &options->percent_limit))
         return options_reject("--percent-limit takes a number from 0 to 100, not '%s'", text);
-    options->percent_limit = limit;
     return 0;
 }
 

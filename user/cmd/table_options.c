@@ -67,14 +67,6 @@ static const struct constant *find_word(const struct constant *names, const char
     return NULL;
 }
 
-static bool parse_percent(const char *text, double *percent)
-{
-    char *end;
-
-    *percent = strtod(text, &end);
-    return end != text && strcmp(end + (*end == '%'), "") == 0 && *percent >= 0 && *percent <= 100;
-}
-
 static void add_key(struct sort_keys *sort, enum sort_key key)
 {
     if (!sort_keys_have(sort, key))
